@@ -2,7 +2,6 @@
 
 import codecs
 import hmac
-from functools import cache
 from typing import TypeVar
 
 import msgspec
@@ -19,7 +18,7 @@ class AnyObject(msgspec.Struct):
 def decode(body: bytes, shape: type[T]) -> T:
     """Read the fields that `shape` names and skip the rest. Raises `NotJson` or `Unreadable`."""
     try:
-        return _decoder(shape).decode(body.removeprefix(codecs.BOM_UTF8))
+        return msgspec.json.decode(body.removeprefix(codecs.BOM_UTF8), type=shape)
     except msgspec.ValidationError as error:
         if shape is AnyObject:
             raise NotJson("The body is JSON, but not an object.") from error
@@ -29,11 +28,6 @@ def decode(body: bytes, shape: type[T]) -> T:
         raise NotJson(f"The body is not JSON: {error}.") from error
     except RecursionError as error:
         raise NotJson("The body is nested too deeply.") from error
-
-
-@cache
-def _decoder(shape: type[T]) -> msgspec.json.Decoder[T]:
-    return msgspec.json.Decoder(shape)
 
 
 def hub_signature(secret: str, body: bytes) -> str:
