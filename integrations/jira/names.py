@@ -1,0 +1,82 @@
+"""What a project's own statuses, resolutions and types mean in our vocabulary."""
+
+import re
+from collections.abc import Sequence
+
+from integrations import labels
+from integrations.jira.settings import ProjectSettings
+from integrations.jira.shapes import Fields, TicketType, WorkflowStatus
+from integrations.model import IssueType, Status
+
+_GIVEN_UP = re.compile(
+    r"\b(?:won.?t|will not|not|can.?t|cannot|cancel\w*|declin\w*|reject\w*|duplicate|invalid|incomplete"
+    r"|obsolete|abandon\w*|discard\w*|dropped|withdrawn?)\b",
+    re.IGNORECASE,
+)
+_STUCK = re.compile(r"\b(?:blocked|on hold|impeded|impediment)\b", re.IGNORECASE)
+TYPE_NAMES = {
+    IssueType.TASK: ("task",),
+    IssueType.FEATURE: ("story", "feature", "new feature", "improvement"),
+    IssueType.BUG: ("bug", "defect"),
+    IssueType.CHORE: ("chore",),
+    IssueType.EPIC: ("epic",),
+}
+_TYPES = {name: type for type, names in TYPE_NAMES.items() for name in names}
+
+
+def same(one: str | None, other: str | None) -> bool:
+    return one is not None and other is not None and one.casefold() == other.casefold()
+
+
+def gives_up(name: str | None) -> bool:
+    """Whether a status, transition or resolution is "Won't Do" or the like."""
+    return bool(name and _GIVEN_UP.search(name))
+
+
+def status_of(fields: Fields, project: ProjectSettings) -> Status | None:
+    """The workflow's status, refined by a label where the workflow has no status of that meaning."""
+    native = native_status(fields, project)
+    if native is None or not fields.labels:
+        return native
+    labelled = labels.status_of(fields.labels, closed=native.resolved)
+    return labelled if labelled in labels.STATUS_LABELS and native != Status.BLOCKED else native
+
+
+def native_status(fields: Fields, project: ProjectSettings) -> Status | None:
+    if fields.status is None or fields.status.category is None:
+        return None
+    status = meaning(fields.status, project)
+    if status == Status.CLOSED and fields.resolution:
+        name = fields.resolution.name
+        if same(name, _resolution(Status.CLOSED, project)):
+            return status
+        if gives_up(name) or same(name, _resolution(Status.CANCELLED, project)):
+            return Status.CANCELLED
+    return status
+
+
+def meaning(status: WorkflowStatus, project: ProjectSettings) -> Status:
+    """Only the category says whether a status is resolved: names are localized."""
+    done = status.category == "done"
+    for ours in Status:
+        if ours.resolved == done and same(project.statuses.get(ours), status.name):
+            return ours
+    if done:
+        return Status.CANCELLED if gives_up(status.name) else Status.CLOSED
+    if _STUCK.search(status.name or ""):
+        return Status.BLOCKED
+    return Status.IN_PROGRESS if status.category == "indeterminate" else Status.OPEN
+
+
+def type_of(native: TicketType, tags: Sequence[str], project: ProjectSettings) -> IssueType:
+    """The project's type, refined by a label where that is a plain task or a sub-task."""
+    usual = IssueType.EPIC if native.hierarchy_level == 1 else _TYPES.get((native.name or "").casefold())
+    named = next((ours for ours in IssueType if same(project.types.get(ours), native.name)), usual)
+    return labels.type_of(tags) if named in (None, IssueType.TASK) else named
+
+
+def _resolution(status: Status, project: ProjectSettings) -> str | None:
+    match project.transition_fields.get(status):
+        case {"resolution": {"name": str(name)}}:
+            return name
+    return None
