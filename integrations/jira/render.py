@@ -26,6 +26,8 @@ _SPECIAL = re.compile(
 )
 _ADDRESS_OR_HANDLE = re.compile(rf"{_ADDRESS}|(?<![^\W_])@(\w(?:[\w./-]*\w)?)")
 _BLOCK_END = re.compile(r"\{(?=noformat|quote)", re.IGNORECASE)
+_ESCAPED_OPENER = re.compile(r"\\[\[{!|]")
+_IMAGE_OPENER = re.compile(r"(?<!\\)!(?=\S)")  # Ends one piece of text, and is followed by another.
 _EFFECTS = {"strong": "*", "em": "_", "s": "-"}
 # Data Center prints an error above a code block in a language that it doesn't know.
 _LANGUAGE = re.compile(r"bash|c|c\+\+|css|go|html|java|javascript|js|json|php|python|ruby|sh|sql|xml|yaml")
@@ -33,12 +35,16 @@ _LANGUAGE = re.compile(r"bash|c|c\+\+|css|go|html|java|javascript|js|json|php|py
 
 def render(draft: Draft, site: str, mention: Callable[[Account], str]) -> str:
     """A draft as Jira should get it: marker, signature, then the addressed text."""
-    blocks = Node(_PARSER.parse(draft.text)).children
+    try:
+        blocks = Node(_PARSER.parse(draft.text)).children
+        text = _Writer(draft, mention).blocks(blocks)
+    except RecursionError as error:
+        raise Refused("The text's emphasis is nested too deeply.") from error
     if draft.signature:
         opening = f"*{escape(draft.signature)}* (via Leadhand)\n\n"
     else:
         opening = "\n" if blocks and blocks[0].type != "paragraph" else ""
-    return within_limit(mark(site, draft.marker) + opening + _Writer(draft, mention).blocks(blocks))
+    return within_limit(mark(site, draft.marker) + opening + text)
 
 
 def within_limit(text: str) -> str:
@@ -122,8 +128,10 @@ class _Writer:
                 # Jira reads a bar or bracket in a link's text as the link's own, even when it is escaped.
                 text = escape(re.sub(r"[\[\]|\n]", " ", words).strip())
                 return link(text, str(node.attrs.get("href") or node.attrs.get("src") or ""))
-        effect = _EFFECTS.get(node.type, "")
-        return effect + "".join(map(self._inline, node.children)) + effect
+        inside = _IMAGE_OPENER.sub(r"\\!", "".join(map(self._inline, node.children)))
+        # Cloud reads emphasized text twice, the second time without its escapes.
+        effect = "" if _ESCAPED_OPENER.search(inside) else _EFFECTS.get(node.type, "")
+        return effect + inside + effect
 
     def _addressed(self, text: str) -> str:
         """Escaped text with its known handles as mentions. To Jira any other `@name` is only text."""
