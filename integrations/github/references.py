@@ -12,7 +12,7 @@ _PROJECT = re.compile(rf"{_REPOSITORY}|{_OWNER}/[a-z0-9_.-]{{0,100}}\*")
 _REFERENCE = re.compile(rf"({_REPOSITORY})?#{_NUMBER}")
 _ADDRESS_PATH = rf"/({_REPOSITORY})/(?:issues|pull)/{_NUMBER}(?:[/?#].*)?"
 _CLOSING = re.compile(
-    r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?[ \t]++(?=\S*(?:#\d|/issues/))(\S+)", re.IGNORECASE
+    r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?)[:*]*+[ \t]++(?=\S*(?:#\d|/issues/))(\S+)", re.IGNORECASE
 )
 # Logins of managed users hold `_`, and `@org/team` mentions no user.
 _MENTION = re.compile(r"(?<![\w/])@([A-Za-z0-9][A-Za-z0-9_-]*+(?:\[bot\])?+)(?!/)")

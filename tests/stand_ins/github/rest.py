@@ -92,6 +92,8 @@ class GitHub(Gate):
             and all(word in f"{ticket.title} {ticket.body}".lower() for word in words)
         ]
         items = paged(request, tickets, self.issue).json
+        for item in items:
+            item.pop("parent_issue_url", None)
         return {"total_count": len(tickets), "incomplete_results": False, "items": items}
 
     @route("POST", REPOSITORY + "/issues")
