@@ -1,0 +1,1 @@
+"""Decides: the configuration, the org chart, who hears of an event, and what an action may do."""

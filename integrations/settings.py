@@ -12,6 +12,7 @@ from pydantic import (
     SecretStr,
     model_validator,
 )
+from pydantic_core import PydanticCustomError
 
 from integrations.model import Account
 
@@ -35,6 +36,18 @@ class Section(BaseModel):
     """A part of the configuration file. An unknown key is an error."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, value: Any) -> Any:
+        """Keys may be in any letter case, and one with no value is as good as left out."""
+        if not isinstance(value, dict):
+            return value
+        for key in value:
+            if str(key).lower() not in cls.model_fields:
+                context = {"key": key, "known": list(cls.model_fields)}
+                raise PydanticCustomError("unknown_key", "unknown key {key}", context)
+        return {key.lower(): item for key, item in value.items() if item is not None}
 
 
 class AccountSettings(Section):

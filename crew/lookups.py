@@ -1,0 +1,122 @@
+"""Reads from PM tools. Each fresh snapshot also goes through routing, so that the tracker keeps up."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from typing import Any, TypeVar
+
+import msgspec
+
+from crew.crew import Crew
+from crew.lines import Lines
+from crew.notifications import NotificationService
+from crew.routing.actor import is_member
+from crew.routing.heard import NeedsLookup, standing_fact
+from integrations.errors import Missing
+from integrations.model import Account, Comment, Issue, Standing, split_key
+from integrations.notification import Event, ExternalNotification
+from tracker.facts import Facts
+from tracker.writes import Act
+
+T = TypeVar("T")
+
+STANDING_SECONDS = 600
+WATCHERS_SECONDS = 15
+VISIBILITY_SECONDS = 60
+
+
+class Lookups:
+    def __init__(self, crew: Crew, lines: Lines, notifications: NotificationService, facts: Facts) -> None:
+        self._crew = crew
+        self._lines = lines
+        self._notifications = notifications
+        self._facts = facts
+        self._asking: dict[str, asyncio.Task[Any]] = {}
+
+    async def issue(
+        self,
+        key: str,
+        act: Act | None = None,
+        assigned: tuple[Account, ...] = (),
+        labelled: tuple[str, ...] = (),
+    ) -> Issue:
+        """The issue as it is now. For the read-back of our own `act`, the rest says whom it added."""
+        name, ref = split_key(key)
+        read_at = time.time()
+        try:
+            issue = await self._lines.to(name).call(lambda client: client.get(ref))
+        except Missing as missing:
+            if missing.deleted:
+                await self._notifications.notify(
+                    ExternalNotification(event=Event.DELETED, issue=Issue(key=key))
+                )
+            raise
+        moved_from = Issue(key=key) if issue.key != key else None
+        notification = ExternalNotification(
+            event=Event.UPDATED, issue=issue, moved_from=moved_from, assigned=assigned, labelled=labelled
+        )
+        await self._notifications.notify(notification, read_at=read_at, act=act)
+        return issue
+
+    async def comments(self, key: str) -> list[Comment]:
+        name, ref = split_key(key)
+        return await self._lines.to(name).call(lambda client: client.comments(ref))
+
+    async def search(self, project: str, text: str) -> list[Issue]:
+        name, path = split_key(project)
+        return await self._lines.to(name).call(lambda client: client.search(path, text))
+
+    async def is_member(self, project: str, account: Account | None) -> bool:
+        if account is None:
+            return False
+        try:
+            return is_member(self._crew, project, account, {})
+        except NeedsLookup:
+            return (await self.standing(project, account)).member
+
+    async def standing(self, project: str, account: Account) -> Standing:
+        name, path = split_key(project)
+        return await self._cached(
+            standing_fact(project, account),
+            Standing,
+            STANDING_SECONDS,
+            lambda: self._lines.to(name).call(lambda client: client.standing(path, account)),
+        )
+
+    async def watching_agents(self, key: str) -> list[str]:
+        name, ref = split_key(key)
+        accounts = await self._cached(
+            f"watchers {key}",
+            list[Account],
+            WATCHERS_SECONDS,
+            lambda: self._lines.to(name).call(lambda client: client.watchers(ref)),
+        )
+        directory = self._crew.directories[name]
+        return [holder for holder in map(directory.holder, accounts) if holder in directory.agents]
+
+    async def is_public(self, project: str) -> bool:
+        name, path = split_key(project)
+        return await self._cached(
+            f"public {project}",
+            bool,
+            VISIBILITY_SECONDS,
+            lambda: self._lines.to(name).call(lambda client: client.is_public(path)),
+        )
+
+    async def _cached(self, fact: str, shape: type[T], seconds: float, ask: Callable[[], Awaitable[T]]) -> T:
+        """Ask the tool once, however many want the answer at the same time."""
+
+        async def find() -> T:
+            try:
+                if known := await self._facts.get(fact):
+                    return msgspec.json.decode(known, type=shape)
+                answer = await ask()
+                await self._facts.put(fact, msgspec.json.encode(answer).decode(), seconds)
+                return answer
+            finally:
+                del self._asking[fact]
+
+        if fact not in self._asking:
+            self._asking[fact] = asyncio.create_task(find())
+        answer: T = await asyncio.shield(self._asking[fact])
+        return answer

@@ -1,0 +1,62 @@
+"""A notification as it reaches routing, and the look-ups that routing may leave to a worker."""
+
+from msgspec import Struct
+
+from crew.routing.reading import Reading
+from integrations.model import Account
+from integrations.notification import ExternalNotification
+from tracker.inbox import Entry
+from tracker.writes import Act
+
+
+class Heard(Struct, omit_defaults=True):
+    integration: str
+    notification: ExternalNotification
+    reading: Reading
+    at: float
+    """By our clock: when it arrived or, for a read, when the read began."""
+    is_read: bool = False
+    """Whether we read the snapshot from the tool ourselves, so that it is at least as new as `at`."""
+    act: Act | None = None
+    """Our own write, when this is its read-back."""
+    facts: dict[str, str] = {}
+    """What has been looked up for it."""
+
+
+class NeedsLookup(Exception):
+    """Routing can't go on until the tool has been asked about an account or, with none, the issue."""
+
+    def __init__(self, why: str, account: Account | None = None) -> None:
+        super().__init__(why)
+        self.account = account
+
+
+class Deferred(Struct, omit_defaults=True):
+    """The payload of a `route` errand."""
+
+    heard: Heard
+    key: str | None = None
+    account: Account | None = None
+
+
+class ToWatchers(Struct, omit_defaults=True):
+    """The payload of a `watchers` errand: an entry for those whom only the tool can name."""
+
+    entry: Entry
+    mark: str
+    left_out: list[str]
+    fallback: str | None = None
+    """The lead, if nobody else has heard."""
+
+
+class Twin(Struct, omit_defaults=True):
+    """The payload of a `twin` errand: a comment to delete or, with none, an issue to cancel."""
+
+    key: str
+    writer: str
+    comment: str | None = None
+
+
+def standing_fact(project: str, account: Account) -> str:
+    """The name under which an account's standing in a project is cached."""
+    return f"standing {project} {account.id or (account.name or '').lower()}"

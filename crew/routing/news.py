@@ -1,0 +1,186 @@
+"""What a notification changes, found by comparing its snapshot with the last-seen values."""
+
+from dataclasses import dataclass, field
+
+from crew.crew import Crew
+from crew.directory import BOT, Directory
+from crew.routing.actor import NOBODY, Actor, is_member, of_act
+from crew.routing.heard import Heard, NeedsLookup
+from crew.routing.seen import DELETED, OPEN, Last, Seen, Sighting, order_agents, see_link, see_links
+from integrations.notification import Event, ExternalNotification
+from tracker.intake import Known
+from tracker.writes import IntentKind
+
+
+@dataclass(slots=True)
+class News:
+    former_agent: str | None
+    added: list[str] = field(default_factory=list)
+    """The agents, and `BOT`, that the act itself assigned."""
+    start: Event | None = None
+    """`ASSIGNED` or `REOPENED`, if the issue's agent has yet to be told."""
+    resolved: bool = False
+    cause: Actor = NOBODY
+    """Who changed the agent or the state, which need not be whose act revealed it."""
+    fulfils: list[IntentKind] = field(default_factory=list)
+    admits: bool = False
+    """Whether a member hereby lets an outsider's text in."""
+    reread: bool = False
+
+
+def observe(crew: Crew, project: str, heard: Heard, known: Known, actor: Actor, seen: Seen) -> News:
+    """Update `seen`, and say what is new. Raises `NeedsLookup`."""
+    notification, directory = heard.notification, crew.directories[heard.integration]
+    news = News(former_agent=seen.agent)
+    sighting = _sighting(heard, can_ask=crew.integrations[heard.integration].settings.can_call)
+    was_open, had_state = seen.is_open, seen.state is not None
+    _see_state(seen, sighting, notification)
+    revealed = False
+    if actor.kind != "outsider":
+        news.added = _added(directory, notification)
+        revealed = _see_agents(seen, sighting, directory, notification, news.added)
+    _see_author(crew, project, heard, known, actor, seen, news)
+    if actor.kind != "outsider":
+        _see_relations(
+            seen,
+            sighting,
+            heard,
+            known,
+            with_text=seen.author in (None, "member") or news.admits or bool(heard.act),
+        )
+
+    if sighting.unsettled and not notification.comment:
+        raise NeedsLookup("Ties with an event that says otherwise, and waits for a read of the issue.")
+    news.reread = sighting.unsettled or (
+        sighting.can_ask and notification.link is not None and not heard.is_read
+    )
+
+    stated = notification.event in (Event.RESOLVED, Event.DELETED)
+    news.resolved = was_open and not seen.is_open and (had_state or stated)
+    if seen.agent != news.former_agent:
+        seen.announced = None
+    if seen.agent and seen.announced != seen.agent and actor.kind != "outsider":
+        if notification.event == Event.REOPENED or not was_open:
+            news.start = Event.REOPENED
+        elif seen.agent in news.added or (seen.agent != news.former_agent and (revealed or news.admits)):
+            news.start = Event.ASSIGNED
+    _find_cause(news, notification, known, actor, seen, state_changed=was_open != seen.is_open)
+    return news
+
+
+def _sighting(heard: Heard, *, can_ask: bool) -> Sighting:
+    notification = heard.notification
+    dates = (notification.issue.updated_at, notification.occurred_at)
+    date = next(filter(None, reversed(dates) if notification.link else dates), None)
+    is_first = notification.event == Event.CREATED and not heard.is_read
+    return Sighting(date.timestamp() if date else heard.at, heard.at, heard.is_read, is_first, can_ask)
+
+
+def _see_state(seen: Seen, sighting: Sighting, notification: ExternalNotification) -> None:
+    status = notification.issue.status
+    if notification.event == Event.DELETED:
+        # Nothing follows a deletion, though its payload is dated by the last edit.
+        seen.state = Last(DELETED, max(sighting.at, seen.state.at if seen.state else 0), sighting.heard)
+    elif status and (sighting.is_read or not seen.state or seen.state.value != DELETED):
+        stated = notification.event in (Event.RESOLVED, Event.REOPENED)
+        seen.state = sighting.weigh(seen.state, status.value if status.resolved else OPEN, stated=stated)
+
+
+def _added(directory: Directory, notification: ExternalNotification) -> list[str]:
+    accounts, labels = notification.assigned, notification.labelled
+    if notification.event == Event.CREATED:
+        accounts, labels = notification.issue.assignees or (), notification.issue.labels or ()
+    holders = [
+        holder for holder in map(directory.holder, accounts) if holder in directory.agents or holder == BOT
+    ]
+    return holders + directory.labelled(labels)
+
+
+def _see_agents(
+    seen: Seen, sighting: Sighting, directory: Directory, notification: ExternalNotification, added: list[str]
+) -> bool:
+    """Returns whether there was an earlier value to compare with. A first sight reveals nothing."""
+    issue = notification.issue
+    compared = {"assignees": seen.assignees is not None, "labels": seen.labels is not None}
+    if issue.assignees is not None and directory.can_identify(issue.assignees):
+        holders = sorted(set(map(directory.holder, issue.assignees)))
+        stated = bool(notification.assigned or notification.unassigned)
+        seen.assignees = sighting.weigh(seen.assignees, holders, stated=stated)
+    elif issue.assignees and not seen.assignees and sighting.can_ask:
+        raise NeedsLookup("Names its assignees by number alone, and waits for a read of the issue.")
+    if issue.labels is not None:
+        stated = bool(notification.labelled or notification.unlabelled)
+        seen.labels = sighting.weigh(
+            seen.labels, sorted(set(directory.labelled(issue.labels))), stated=stated
+        )
+    native = seen.assignees.value if seen.assignees else []
+    named = native + (seen.labels.value if seen.labels else [])
+    order_agents(seen, directory.agents.intersection(named), added)
+    return bool(seen.agents) and compared["assignees" if seen.agents[-1] in native else "labels"]
+
+
+def _see_author(
+    crew: Crew, project: str, heard: Heard, known: Known, actor: Actor, seen: Seen, news: News
+) -> None:
+    notification, directory = heard.notification, crew.directories[heard.integration]
+    author = notification.issue.author
+    if author and notification.issue.pull_request and not seen.author_agent:
+        holder = directory.holder(author)
+        by_us = known.written and known.written.account == author.id and not notification.comment
+        seen.author_agent = holder if holder in directory.agents else BOT if by_us or holder == BOT else None
+    if author and seen.author != "member":
+        is_actor = notification.actor and actor.kind != "outsider" and author.same_as(notification.actor)
+        if is_actor or is_member(crew, project, author, known.facts):
+            seen.author = "member"
+        else:
+            seen.author = seen.author or "outsider"
+    if seen.author in ("outsider", "admitted") and actor.kind in ("human", "listed bot"):
+        reviewers = map(directory.holder, notification.reviewers)
+        asked = any(holder in directory.agents or holder == BOT for holder in reviewers)
+        # The echo of an assignment that has been announced must not let in what was edited since.
+        assigns = any(holder != seen.announced for holder in news.added)
+        if assigns or asked or heard.reading.mentioned:
+            seen.author, news.admits = "admitted", True
+
+
+def _see_relations(seen: Seen, sighting: Sighting, heard: Heard, known: Known, *, with_text: bool) -> None:
+    notification, issue = heard.notification, heard.notification.issue
+    if issue.blocked_by is not None:
+        see_links(seen, sighting, issue.blocked_by)
+    if notification.link and not heard.is_read:
+        if blocker := notification.link.blocker.key or known.blocker:
+            see_link(seen, sighting, blocker, notification.link.present)
+        elif sighting.can_ask:
+            raise NeedsLookup("Names the blocker by id alone, and waits for a read of the issue.")
+    if with_text and issue.body is not None:
+        seen.lines = sighting.weigh(seen.lines, heard.reading.blockers, stated=notification.text_edited)
+    parent = issue.parent or (heard.reading.parent if with_text else None)
+    # Payloads leave the parent out as often as they lack one, and re-parenting isn't always dated.
+    if notification.orphaned or parent or (heard.is_read and seen.parent and with_text):
+        last = seen.parent
+        if not last or (sighting.heard > last.heard if heard.is_read else sighting.at >= last.at):
+            seen.parent = Last("" if notification.orphaned else parent or "", sighting.at, sighting.heard)
+
+
+def _find_cause(
+    news: News,
+    notification: ExternalNotification,
+    known: Known,
+    actor: Actor,
+    seen: Seen,
+    *,
+    state_changed: bool,
+) -> None:
+    if state_changed and known.moving and (known.moving.value == OPEN) == seen.is_open:
+        news.cause, news.fulfils = of_act(known.moving), ["status"]
+    elif (
+        known.assigning
+        and known.assigning.value == seen.agent
+        and (news.start or news.former_agent != seen.agent)
+    ):
+        news.cause, news.fulfils = of_act(known.assigning), ["assign"]
+    elif state_changed or news.start == Event.REOPENED:
+        stated = notification.event in (Event.RESOLVED, Event.DELETED, Event.REOPENED)
+        news.cause = actor if stated else NOBODY
+    elif news.added or notification.unassigned or notification.unlabelled:
+        news.cause = actor

@@ -1,0 +1,225 @@
+"""From a notification and what is known of its issue to the one change that the tracker commits."""
+
+from dataclasses import dataclass
+from secrets import token_hex
+
+import msgspec
+
+from crew.crew import Crew
+from crew.reports import Notice, Recipient
+from crew.routing.actor import identify
+from crew.routing.entries import chain_of, event_of, note_watchers, wakes_for, watchers_errand
+from crew.routing.heard import Deferred, Heard, NeedsLookup, Twin, standing_fact
+from crew.routing.news import observe
+from crew.routing.recipients import LEAD, Audience, Situation, audience
+from crew.routing.seen import Admitted, Seen
+from integrations.model import Issue
+from integrations.notification import Event, ExternalNotification
+from tracker.intake import ANY_REVISION, Change, Errand, Known, Outcome, Question
+
+ONLY_RETRY_RESTARTS = ("stopped", "budget")
+"""What else parks an issue is lifted by any human's comment."""
+
+_decode_seen = msgspec.json.Decoder(Seen).decode
+
+
+@dataclass(slots=True)
+class Routed:
+    change: Change | None
+    notice: Notice
+    outcome: Outcome
+    why: str
+    """Why nobody is woken, if so."""
+    concerns_us: bool
+
+
+def question_for(crew: Crew, heard: Heard) -> Question:
+    """What `route` will need to know."""
+    notification, issue = heard.notification, heard.notification.issue
+    project = crew.keys.project_of(issue.key) if issue.key else None
+    actor, author = notification.actor, issue.author
+    doubtful = [actor] if actor and None in (actor.member, actor.bot) else []
+    doubtful += [author] if author and author.member is None else []
+    return Question(
+        key=issue.key or None,
+        id=_id_key(heard, issue),
+        project=project,
+        created=notification.event == Event.CREATED,
+        moved_from=notification.moved_from.key if notification.moved_from else None,
+        marker=(notification.comment or issue).marker,
+        blocker_id=_id_key(heard, notification.link.blocker) if notification.link else None,
+        origin=issue.closes,
+        facts=[standing_fact(project, account) for account in doubtful] if project else [],
+    )
+
+
+def route(crew: Crew, heard: Heard, known: Known) -> Routed:
+    known.facts.update(heard.facts)
+    try:
+        return _route(crew, heard, known)
+    except NeedsLookup as need:
+        notification = heard.notification
+        key = known.key or notification.issue.key or None
+        name = key or _id_key(heard, notification.issue) or heard.integration
+        notice = Notice(name, notification.event, str(notification.actor) if notification.actor else None)
+        if not crew.integrations[heard.integration].settings.can_call:
+            why = "The event names an issue that is not known yet by its id alone, and there is no token."
+            return Routed(None, notice, "unrouted", why, concerns_us=False)
+        errand = _errand("route", Deferred(heard, key, need.account))
+        change = Change(issue=name, rev=ANY_REVISION, errand=errand)
+        concerns_us = key is None or crew.keys.project_of(key) in crew.org
+        return Routed(change, notice, "deferred", str(need), concerns_us)
+
+
+def _route(crew: Crew, heard: Heard, known: Known) -> Routed:
+    seen = _decode_seen(known.seen) if known.seen else Seen()
+    heard, change = _locate(heard, known, seen)
+    key, notification = change.issue, heard.notification
+    project = crew.keys.project_of(key)
+    blockers, parent, state = (
+        seen.blockers,
+        seen.parent and seen.parent.value,
+        seen.state and seen.state.value,
+    )
+
+    actor = identify(crew, project, heard, known)
+    news = observe(crew, project, heard, known, actor, seen)
+    reassigned = seen.agent != news.former_agent or news.start is not None
+    agent = seen.agent if reassigned or not seen.is_open else known.agent
+    team, directory = crew.org.owner(project), crew.directories[heard.integration]
+    now = Situation(
+        heard, actor, seen, news, known, agent if agent in directory.agents else None, team, directory
+    )
+
+    hearers = audience(now)
+    _wake(crew, now, hearers, change)
+    _steer(now, change)
+    if agent != known.agent:
+        change.agent = agent or ""
+        change.backlog = not news.start and actor.kind != "outsider"
+    if seen.state and seen.state.value != state:
+        change.state, change.just_resolved = seen.state.value, news.resolved
+    if seen.parent and seen.parent.value != parent:
+        change.parent = seen.parent.value
+    change.link, change.unlink = sorted(seen.blockers - blockers), sorted(blockers - seen.blockers)
+    change.fulfils, change.reread = news.fulfils, news.reread
+    change.actor, change.acting_agent = news.cause.name, news.cause.agent
+    change.occurred_at = notification.occurred_at
+    _remember(now, project, change)
+
+    recipients = [Recipient(wake.agent, wake.entry.reason) for wake in change.wakes]
+    notice = Notice(key, event_of(now), actor.name, recipients)
+    concerns_us = bool(team or recipients or agent or news.former_agent)
+    if change.errand and change.errand.kind == "watchers":
+        return Routed(change, notice, "deferred", "Waits for a look-up of the issue's watchers.", concerns_us)
+    if agent in news.added and not news.start and notification.event != Event.CREATED:
+        return Routed(change, notice, "duplicate", f"{agent} knows of this assignment already.", concerns_us)
+    return Routed(change, notice, "unrouted", hearers.silence, concerns_us)
+
+
+def _locate(heard: Heard, known: Known, seen: Seen) -> tuple[Heard, Change]:
+    """Decide which key the issue goes by now, and start its change."""
+    notification, issue = heard.notification, heard.notification.issue
+    key = known.key or issue.key
+    if not key:
+        raise NeedsLookup("Names its issue by id alone, and waits for a read of it.")
+    change = Change(issue=key, rev=known.rev)
+    if notification.moved_from:
+        former = (notification.moved_from.key, _id_key(heard, notification.moved_from))
+        change.aliases = [alias for alias in former if alias and alias != _id_key(heard, issue)]
+    if not issue.key or issue.key == key:
+        return heard, change
+    is_same = known.id in (None, _id_key(heard, issue))
+    is_newer = bool(issue.updated_at and seen.state and issue.updated_at.timestamp() > seen.state.at)
+    if key in change.aliases or (is_same and (is_newer or heard.is_read)):
+        change.issue, change.moved_from = issue.key, key
+    elif not is_same:
+        # What a move left behind still draws comments, but its fields are no longer the issue's.
+        stripped = msgspec.structs.replace(notification, issue=Issue(key=key))
+        heard = msgspec.structs.replace(heard, notification=stripped)
+    return heard, change
+
+
+def _wake(crew: Crew, now: Situation, hearers: Audience, change: Change) -> None:
+    key, notification = change.issue, now.heard.notification
+    may_be_watched = now.directory.has_agent_accounts and notification.issue.watcher_count != 0
+    if hearers.to_watchers and may_be_watched and crew.integrations[now.heard.integration].settings.can_call:
+        change.errand = _errand("watchers", watchers_errand(now, key, hearers))
+    else:
+        hearers.add(LEAD, hearers.fallback)
+    change.wakes = wakes_for(now, key, hearers)
+    if twin := _twin(now, key):
+        change.errand = _errand("twin", twin)
+    change.fact = _fact(key, notification, now)
+    note_watchers(now)
+    if change.wakes:
+        now.seen.depth, now.seen.chain = change.wakes[0].entry.depth, change.wakes[0].entry.chain
+
+
+def _twin(now: Situation, key: str) -> Twin | None:
+    """A second copy of one of our writes, sent by a worker that had frozen and lost its turn."""
+    written, comment = now.known.written, now.heard.notification.comment
+    if not (now.actor.act and written and written.result):
+        return None
+    if comment and comment.id != written.result:
+        return Twin(key, written.actor, comment.id)
+    if now.heard.notification.event == Event.CREATED and key != written.result:
+        return Twin(key, written.actor)
+    return None
+
+
+def _fact(key: str, notification: ExternalNotification, now: Situation) -> str | None:
+    """A name for what happened that is the same however it arrives. State needs none."""
+    if now.actor.kind == "outsider":
+        return None  # A twin may yet bring proof of membership.
+    if notification.comment and notification.event != Event.UPDATED:
+        return f"comment {key} {notification.comment.marker if now.actor.act else notification.comment.id}"
+    if notification.event == Event.CHECK_FAILED:
+        return f"check {key} {notification.commit}"
+    return f"created {key}" if notification.event == Event.CREATED else None
+
+
+def _steer(now: Situation, change: Change) -> None:
+    """A human can park an issue, and only a human starts it again."""
+    parked, cause = now.known.parked, now.news.cause
+    is_reply = now.actor.kind == "human" and now.heard.notification.event in (Event.COMMENTED, Event.REVIEWED)
+    if now.command == "stop":
+        change.stop = f"{now.actor.name} stopped it. Comment `leadhand retry` to go on."
+    elif parked and (
+        now.command == "retry"
+        or (is_reply and parked not in ONLY_RETRY_RESTARTS)
+        or (now.news.start and cause.kind == "human")
+    ):
+        change.restart = chain_of(now, change.issue, now.actor)[1]
+
+
+def _remember(now: Situation, project: str, change: Change) -> None:
+    """Write the last-seen values, and what the gate needs in order to make an entry by itself."""
+    seen, issue, known = now.seen, now.heard.notification.issue, now.known
+    encoded = msgspec.json.encode(seen).decode()
+    if encoded == known.seen and not (change.moved_from or now.news.admits):
+        return
+    record = change.record = {"rev": token_hex(6), "seen": encoded, "project": project}
+    if (issue_id := _id_key(now.heard, issue)) and (issue_id != known.id or change.moved_from):
+        record["id"] = issue_id
+    if now.team:
+        record["owned"] = "1"
+    if issue.title and (seen.author in (None, "member") or now.news.admits):
+        record["title"] = issue.title
+    if issue.url:
+        record["url"] = issue.url
+    if now.news.admits:
+        record["admitted"] = msgspec.json.encode(Admitted(issue.title, issue.body)).decode()
+    if seen.author_agent and issue.closes:
+        record["origin"] = issue.closes
+    if now.news.start:
+        depth, record["chain"] = chain_of(now, change.issue, now.news.cause)
+        record["depth"] = str(depth)
+
+
+def _id_key(heard: Heard, issue: Issue) -> str | None:
+    return f"{heard.integration}:@{issue.id}" if issue.id else None
+
+
+def _errand(kind: str, payload: msgspec.Struct) -> Errand:
+    return Errand(kind=kind, token=token_hex(8), payload=msgspec.json.encode(payload).decode())

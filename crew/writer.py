@@ -1,0 +1,149 @@
+"""Each write happens once: record it, look for it if its fate is unknown, make it, and route what it did."""
+
+from collections import ChainMap
+from collections.abc import Awaitable, Callable
+from functools import cache
+
+from crew.crew import Crew
+from crew.lines import Line, Lines
+from crew.notifications import NotificationService
+from crew.principal import ADMIN, Principal, TooManyIssues
+from integrations.errors import Refused
+from integrations.model import Account, Draft, Issue, IssueType, split_key
+from integrations.notification import Event, ExternalNotification
+from integrations.protocol import Client
+from tracker.writes import Act, IntentKind, Writes
+
+Made = dict[str, ExternalNotification]
+"""Comments by id, or issues by key, each as the notification that tells of it."""
+
+
+class Writer:
+    """It checks no permission; `Actions` does."""
+
+    def __init__(self, crew: Crew, lines: Lines, notifications: NotificationService, writes: Writes) -> None:
+        self._crew = crew
+        self._lines = lines
+        self._notifications = notifications
+        self._writes = writes
+        self._people = cache(self._people_in)
+
+    async def comment(self, by: Principal, marker: str, key: str, text: str) -> str:
+        """Returns the comment's id."""
+        name, ref = split_key(key)
+        draft = self._draft(by, marker, name, text, key)
+
+        def made(client: Client, *, look: bool) -> Made:
+            comments = client.comments(ref) if look else [client.comment(ref, draft)]
+            return {
+                comment.id: ExternalNotification(
+                    event=Event.COMMENTED,
+                    issue=Issue(key=key),
+                    actor=comment.author,
+                    comment=comment,
+                    occurred_at=comment.created_at,
+                )
+                for comment in comments
+                if not look or comment.marker == marker
+            }
+
+        return await self._make(by, marker, self._lines.to(name, by.name), by.act(key), made)
+
+    async def create(
+        self,
+        by: Principal,
+        marker: str,
+        project: str,
+        title: str,
+        text: str,
+        type: IssueType,
+        parent: str | None,
+        *,
+        quiet: bool,
+    ) -> str:
+        """Returns the issue's key. With `quiet` it goes to no triage, since it is about to be assigned."""
+        name, path = split_key(project)
+        draft = self._draft(by, marker, name, text, None)
+        parent_ref = split_key(parent)[1] if parent and split_key(parent)[0] == name else None
+
+        def made(client: Client, *, look: bool) -> Made:
+            issues = (
+                client.find_created(path, marker)
+                if look
+                else [client.create(path, title, draft, type, parent_ref)]
+            )
+            return {
+                issue.key: ExternalNotification(event=Event.CREATED, issue=issue, actor=issue.author)
+                for issue in issues
+            }
+
+        act = by.act(None)
+        act.quiet = quiet
+        most = self._crew.config.guards.chain_issues if by.kind == "agent" else None
+        return await self._make(by, marker, self._lines.to(name, by.name), act, made, most)
+
+    async def change(
+        self,
+        by: Principal,
+        write_id: str,
+        act: Act,
+        kind: IntentKind | None,
+        apply: Callable[[Line], Awaitable[object]],
+    ) -> None:
+        """Make a change that is safe to repeat and carries no marker. `apply` also reads it back."""
+        assert act.issue
+        line = self._lines.to(split_key(act.issue)[0], by.name)
+        if (await self._writes.intend(write_id, act, by.lease, kind)).result is not None:
+            return
+        try:
+            await apply(line)
+        except Refused:
+            if kind:
+                await self._writes.withdraw(kind, act.issue)
+            raise
+        await self._writes.conclude(write_id, "done")
+
+    async def _make(
+        self,
+        by: Principal,
+        marker: str,
+        line: Line,
+        act: Act,
+        made: Callable[..., Made],
+        most_issues: int | None = None,
+    ) -> str:
+        act.account = (await line.me()).id
+        attempt = await self._writes.intend(marker, act, by.lease, most_issues=most_issues)
+        if attempt.exhausted:
+            raise TooManyIssues(f"Agents have made {most_issues} issues since a human last acted.")
+        if attempt.result is not None:
+            return attempt.result
+
+        async def look() -> Made:
+            found = await line.call(lambda client: made(client, look=True))
+            return {name: told for name, told in found.items() if told.actor and told.actor.id == act.account}
+
+        found = await look() if attempt.attempted else {}
+        name, told = next(iter((found or await line.call(lambda client: made(client, look=False))).items()))
+        await self._notifications.notify(told, act=act)
+        result = await self._writes.conclude(marker, name)
+        if attempt.attempted or result != name:
+            # An earlier attempt may have landed too. Routing knows a twin, and has it removed.
+            for other, twin in (await look()).items():
+                if other != result:
+                    await self._notifications.notify(twin, act=act)
+        return result
+
+    def _draft(self, by: Principal, marker: str, integration: str, text: str, key: str | None) -> Draft:
+        is_own = by.name == ADMIN or by.kind == "notice" or self._lines.own_account(integration, by.name)
+        thread: dict[str, Account | None] = dict(by.exposure.threads.get(key or "", {}))
+        return Draft(
+            text=text,
+            marker=marker,
+            signature=None if is_own else by.name,
+            people=ChainMap(self._people(integration), thread),
+            restriction=by.exposure.restriction,
+        )
+
+    def _people_in(self, integration: str) -> dict[str, Account | None]:
+        return dict.fromkeys(self._crew.org.agents) | self._crew.directories[integration].accounts

@@ -1,0 +1,1 @@
+"""The REST API. Each handler translates HTTP and calls one function."""

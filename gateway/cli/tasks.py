@@ -1,0 +1,69 @@
+"""`leadhand task`: act on an issue in any tool, as the admin."""
+
+from typing import Annotated
+
+from cyclopts import App, Parameter
+
+from gateway.cli import output
+from gateway.cli.options import Data, Json
+from gateway.client import Client
+from gateway.home import Failure, Home
+
+app = App()
+
+
+@app.command
+def new(
+    title: str,
+    /,
+    *,
+    body: str = "",
+    project: Annotated[str | None, Parameter(help="Default: the crew's project, if it has only one.")] = None,
+    assignee: Annotated[str | None, Parameter(help="A handle. Default: the lead decides.")] = None,
+    parent: str | None = None,
+    blocked_by: tuple[str, ...] = (),
+    json: Json = False,
+    data: Data = None,
+) -> None:
+    """Create an issue."""
+    client = Client(Home.find(data=data))
+    projects = [project] if project else client.call("GET", "status")["projects"]
+    if len(projects) != 1:
+        raise Failure(f"Say where with `--project`. The crew has: {', '.join(projects) or 'no projects'}.")
+    fields = {"title": title, "body": body, "assignee": assignee, "parent": parent, "blocked_by": blocked_by}
+    output.show(client.call("POST", "issues", {"project": projects[0], **fields}), json, output.ticket)
+
+
+@app.command
+def show(issue: str, /, *, json: Json = False, data: Data = None) -> None:
+    """Show an issue with its comments."""
+    output.show(Client(Home.find(data=data)).issue(issue), json, output.ticket)
+
+
+@app.command
+def comment(issue: str, text: str, /, *, json: Json = False, data: Data = None) -> None:
+    """Comment on an issue. `@handle` wakes an agent."""
+    posted = Client(Home.find(data=data)).call("POST", "comments", {"issue": issue, "body": text})
+    output.show(posted, json, lambda _: f"Commented on {posted['issue']}.")
+
+
+@app.command
+def assign(issue: str, handle: str | None = None, /, *, json: Json = False, data: Data = None) -> None:
+    """Give an issue to a role or, with no handle, take its agent off it."""
+    output.show(Client(Home.find(data=data)).issue(issue, {"assignee": handle}), json, output.ticket)
+
+
+@app.command
+def move(issue: str, status: str, /, *, json: Json = False, data: Data = None) -> None:
+    """Set an issue's status: open, in_progress, blocked, closed or cancelled."""
+    change: dict[str, str | None] = {"status": status.lower().replace("-", "_").replace(" ", "_")}
+    output.show(Client(Home.find(data=data)).issue(issue, change), json, output.ticket)
+
+
+@app.command
+def block(issue: str, blocker: str, /, *, json: Json = False, data: Data = None) -> None:
+    """Make an issue wait for another."""
+    answer = Client(Home.find(data=data)).call(
+        "POST", "dependencies", {"issue": issue, "blocked_by": blocker}
+    )
+    output.show(answer, json, output.ticket)

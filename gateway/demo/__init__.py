@@ -1,0 +1,1 @@
+"""`leadhand demo`: the real stack on throw-away data."""

@@ -1,0 +1,122 @@
+"""The ExecutionTracker: who is on what, and what blocks what."""
+
+from tracker.connection import Redis
+from tracker.scripts import Record, Script, given
+
+
+class TrackedIssue(Record):
+    key: str
+    title: str | None = None
+    agent: str | None = None
+    since: int | None = None
+    """When the agent got it, in epoch milliseconds."""
+    state: str | None = None
+    """`open`, or how it was resolved; `None` if nothing is known. Not its status, which the tool has."""
+    blockers: list[str] = []
+    open_blockers: list[str] = []
+    unknown_blockers: list[str] = []
+    """The open blockers that nothing is known of."""
+    dependents: list[str] = []
+    parent: str | None = None
+    children: list[str] = []
+    open_children: list[str] = []
+    held: bool = False
+    """Whether an assignment waits at the gate."""
+    parked: str | None = None
+    """The guard that parked it, or `stopped`."""
+    parked_detail: str | None = None
+    backlog: bool = False
+    """Whether it was assigned before Leadhand first saw it, and has not been started."""
+    waiting: list[str] = []
+    """The agents with entries on it."""
+    running: str | None = None
+    """An agent that has a turn on it now."""
+    admitted: str | None = None
+    seen: str | None = None
+    """With `admitted`, routing's own notes, in its own form."""
+
+    @property
+    def resolved(self) -> bool:
+        return self.state not in (None, "open")
+
+    @property
+    def may_start(self) -> bool:
+        return not (self.open_blockers or self.parked)
+
+
+class DependencyCycle(Exception):
+    def __init__(self, path: list[str]) -> None:
+        super().__init__(f"That would make a cycle: {' → '.join(path)}.")
+        self.path = path
+
+
+_track = Script("track", type(None))
+_link = Script("link", list[str] | None)
+_describe = Script("describe", TrackedIssue)
+
+
+class ExecutionTracker:
+    """A passive record: it emits no event, enforces no transition and stores no status."""
+
+    def __init__(self, redis: Redis) -> None:
+        self._redis = redis
+
+    async def track(self, issue_key: str, agent_id: str) -> None:
+        """This agent is on the issue, in place of any other."""
+        await _track(self._redis, given(issue=issue_key, agent=agent_id, state="open"))
+
+    async def untrack(self, issue_key: str) -> None:
+        """The issue is resolved: it has no agent and blocks nothing. Its edges stay, for a reopening."""
+        await _track(self._redis, given(issue=issue_key, state="closed"))
+
+    async def release(self, issue_key: str) -> None:
+        """The issue has no agent but is open, and blocks."""
+        await _track(self._redis, given(issue=issue_key, state="open"))
+
+    async def get_issue(self, issue_key: str) -> TrackedIssue:
+        """What is known of it, under today's key if it has moved."""
+        return await _describe(self._redis, issue_key)
+
+    async def get_agent(self, issue_key: str) -> str | None:
+        return (await self.get_issue(issue_key)).agent
+
+    async def get_issues(self, agent_id: str) -> list[str]:
+        """The agent's issues, longest held first."""
+        return (await self.issues_of([agent_id]))[agent_id]
+
+    async def issues_of(self, agent_ids: list[str], most: int | None = None) -> dict[str, list[str]]:
+        async with self._redis.pipeline(transaction=False) as pipeline:
+            for agent in agent_ids:
+                pipeline.zrange(f"lh:assigned:{agent}", 0, (most or 0) - 1)
+            return dict(zip(agent_ids, await pipeline.execute(), strict=True))
+
+    async def workloads(self, agent_ids: list[str]) -> dict[str, int]:
+        """How many issues each agent has."""
+        async with self._redis.pipeline(transaction=False) as pipeline:
+            for agent in agent_ids:
+                pipeline.zcard(f"lh:assigned:{agent}")
+            return dict(zip(agent_ids, await pipeline.execute(), strict=True))
+
+    async def backlog(self, most: int) -> tuple[list[str], int]:
+        """Some of the issues that were assigned before Leadhand came, and how many there are."""
+        keys = await self._redis.srandmember("lh:backlog", most)
+        return sorted(keys), await self._redis.scard("lh:backlog")
+
+    async def add_dependency(self, issue_key: str, blocked_by: str) -> None:
+        """Raises `DependencyCycle`. A blocker that nothing is known of is looked up."""
+        await self._link("add", issue_key, blocked_by)
+
+    async def check_dependency(self, issue_key: str, blocked_by: str) -> None:
+        """Raise `DependencyCycle` if `add_dependency` would, and change nothing."""
+        await self._link("try", issue_key, blocked_by)
+
+    async def remove_dependency(self, issue_key: str, blocked_by: str) -> None:
+        await self._link("remove", issue_key, blocked_by)
+
+    async def dependencies_met(self, issue_key: str) -> bool:
+        """Whether every blocker is resolved. One that nothing is known of is not."""
+        return not (await self.get_issue(issue_key)).open_blockers
+
+    async def _link(self, action: str, issue_key: str, blocked_by: str) -> None:
+        if path := await _link(self._redis, given(action=action, issue=issue_key, blocker=blocked_by)):
+            raise DependencyCycle(path)

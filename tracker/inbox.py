@@ -1,0 +1,75 @@
+"""Each agent's inbox. It is the truth: an entry leaves only when it has been dealt with."""
+
+import asyncio
+from datetime import datetime
+
+from tracker.connection import Redis
+from tracker.scripts import Items, Record, Script, given, milliseconds
+
+
+class Entry(Record, kw_only=True):
+    id: str = ""
+    issue: str
+    event: str
+    reason: str
+    actor: str | None = None
+    title: str | None = None
+    body: str | None = None
+    url: str | None = None
+    occurred_at: datetime | None = None
+    comment: str | None = None
+    """The id of the comment that `body` is."""
+    note: str | None = None
+    """A word from Leadhand or the assigning lead."""
+    starts: bool = False
+    """Whether it sets the issue's agent to work, and so waits at the gate."""
+    triage: bool = False
+    """Whether the agent is to decide who takes the issue."""
+    human: bool = False
+    """Whether it is a human's comment, which gets through a shut gate."""
+    untrusted: bool = False
+    """Whether the issue's text is an outsider's."""
+    restriction: str | None = None
+    depth: int = 0
+    """How many turns lie between the last human act and this entry."""
+    chain: str | None = None
+    """Names that human act."""
+
+    @property
+    def arrived(self) -> float:
+        """When it entered the inbox, in epoch seconds."""
+        return int(self.id.partition("-")[0]) / 1000
+
+
+_peek = Script("peek", Items[Entry])
+_claim = Script("claim", Items[Entry])
+_acknowledge = Script("acknowledge", int)
+
+
+class Inboxes:
+    def __init__(self, redis: Redis) -> None:
+        self._redis = redis
+
+    async def peek(self, agent: str, most: int = 100, after: str | None = None) -> Items[Entry]:
+        """Entries not yet dealt with, oldest first."""
+        return await _peek(self._redis, given(agent=agent, most=most, after=after))
+
+    async def claim(
+        self, agent: str, most: int, lease_seconds: float, wait_seconds: float = 0
+    ) -> list[Entry]:
+        """Take entries for an external agent. Unless acknowledged, they come back when the lease ends."""
+        request = given(agent=agent, most=most, lease=milliseconds(lease_seconds))
+        if (entries := (await _claim(self._redis, request)).items) or not wait_seconds:
+            return entries
+        clock = asyncio.get_running_loop().time
+        deadline = clock() + wait_seconds
+        async with self._redis.pubsub() as arrivals:
+            await arrivals.subscribe(f"lh:arrived:{agent}")
+            while not (entries := (await _claim(self._redis, request)).items) and clock() < deadline:
+                # Look again each second, since nothing announces that another claim has run out.
+                await arrivals.get_message(timeout=max(0.0, min(1.0, deadline - clock())))
+        return entries
+
+    async def acknowledge(self, agent: str, ids: list[str]) -> int:
+        """Remove entries, claimed or not. Returns how many there were."""
+        return await _acknowledge(self._redis, given(agent=agent, ids=ids))

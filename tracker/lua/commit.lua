@@ -1,0 +1,158 @@
+#!lua
+-- needs: lanes graph gate move deliveries
+-- Apply a batch of routed deliveries, each whole or, if what routing read has moved, not at all.
+-- ARGV[1 + n] is the body of the nth. The first line makes a full Redis refuse the whole script.
+
+local function describe(key, change)
+  if change.moved_from then move(change.moved_from, key) end
+  for _, alias in ipairs(change.aliases or NONE) do
+    if alias ~= key and call('EXISTS', 'lh:issue:' .. alias) == 0 then move(alias, key) end
+  end
+  local values = {}
+  for field, value in pairs(change.record or NONE) do
+    values[#values + 1] = field
+    values[#values + 1] = value
+  end
+  if #values > 0 then set(key, unpack(values)) end
+  if change.record and change.record.id then
+    call('DEL', 'lh:alias:' .. key)
+    call('SET', 'lh:alias:' .. change.record.id, key)
+  end
+  if change.parent then set_parent(key, change.parent ~= '' and current(change.parent) or nil) end
+  for _, kind in ipairs(change.fulfils or NONE) do call('DEL', 'lh:intent:' .. kind .. ':' .. key) end
+end
+
+local function reassign(key, change)
+  local former = get(key, 'agent')
+  local agent = change.agent ~= '' and change.agent or nil
+  set_agent(key, agent)
+  if former and former ~= agent and former ~= change.acting_agent then dismiss(former, key) end
+  if agent and change.backlog then call('SADD', 'lh:backlog', key) end
+end
+
+local function settle_cycles()
+  for _, key in ipairs(call('SMEMBERS', 'lh:cycles')) do
+    local stands = false
+    for _, blocker in ipairs(open_blockers(key)) do stands = stands or cycle(key, blocker) end
+    if not stands or is_resolved(get(key, 'state')) then
+      call('SREM', 'lh:cycles', key)
+      settle(key, 'cycle')
+    end
+  end
+end
+
+-- Returns whether an open blocker was taken away.
+local function relink(key, change)
+  local freed = false
+  for _, blocker in ipairs(change.unlink or NONE) do
+    blocker = current(blocker)
+    freed = freed or get(blocker, 'state') == 'open'
+    remove_edge(key, blocker)
+  end
+  for _, blocker in ipairs(change.link or NONE) do
+    blocker = current(blocker)
+    local path = not is_resolved(get(blocker, 'state')) and cycle(key, blocker)
+    if path then
+      call('SADD', 'lh:cycles', key)
+      escalate(key, 'cycle', 'These issues wait for each other, so none can start: ' .. table.concat(path, ' → ')
+        .. '. Remove one of the links.')
+    end
+    add_edge(key, blocker)
+  end
+  if change.unlink then settle_cycles() end
+  return freed
+end
+
+local function resolve(key, change, was_open)
+  unpark(key, '')
+  settle_cycles()
+  for _, dependent in ipairs(call('SMEMBERS', 'lh:dependents:' .. key)) do let_through(dependent, was_open, change) end
+  local parent = get(key, 'parent')
+  local agent = was_open and parent and call('EXISTS', 'lh:open-children:' .. parent) == 0 and get(parent, 'agent')
+  if agent then
+    deliver(agent, consequence(parent, 'children_done', 'Its last open child, ' .. key .. ', was ' .. change.state .. '.', change))
+    call('HINCRBY', 'lh:issue:' .. parent, 'depth', 1) -- Or reopening children could go on for ever.
+  end
+end
+
+local function restate(key, change)
+  local former = get(key, 'state')
+  set_state(key, change.state)
+  if is_resolved(change.state) and not is_resolved(former) then
+    resolve(key, change, former == 'open' or change.just_resolved)
+  elseif is_resolved(former) and not is_resolved(change.state) then
+    for _, dependent in ipairs(call('SMEMBERS', 'lh:dependents:' .. key)) do take_back(dependent) end
+  end
+end
+
+local function wake(change, is_repeat)
+  for _, wake in ipairs(change.wakes or NONE) do
+    if wake.owed or not (is_repeat or wake.once and is_marked(wake.once)) then
+      if wake.once then add_mark(wake.once) end
+      deliver(wake.agent, wake.entry)
+    end
+  end
+end
+
+-- Returns whether the change's fact was known already.
+local function apply(change, delivery_id)
+  local key = change.issue
+  local is_repeat = change.fact ~= nil and is_marked(change.fact)
+  if change.fact then add_mark(change.fact) end
+  describe(key, change)
+  if change.agent then reassign(key, change) end
+  local freed = (change.link or change.unlink) and relink(key, change)
+  if change.state then restate(key, change) end
+  if change.link or change.unlink then take_back(key) end
+  if not is_repeat then
+    if change.stop then park(key, 'stopped', change.stop) end
+    if change.restart then unpark(key, change.restart) end
+  end
+  local errand = change.errand
+  if errand and not (is_repeat and errand.kind == 'watchers') then
+    add_errand(errand.kind .. ' ' .. errand.token .. ' ' .. delivery_id, errand.payload)
+  end
+  wake(change, is_repeat)
+  if change.unlink or change.restart then let_through(key, freed and not change.wakes, change) end
+  if change.reread then add_errand('read ' .. key) end
+  if change.state or change.agent then retain_around(key) elseif change.record then retain(key) end
+  return is_repeat
+end
+
+local function is_stale(delivery)
+  for _, change in ipairs(delivery.changes or NONE) do
+    if change.rev ~= '*' and get(change.moved_from or change.issue, 'rev') ~= change.rev then return true end
+  end
+end
+
+local function commit(delivery, body)
+  local result = {outcome = delivery.outcome}
+  local id = delivery.amends or (delivery.report and next_delivery_id())
+  woken, held = {}, {}
+  if delivery.mark and is_marked(delivery.mark) then
+    result.outcome, result.redelivered, body = 'duplicate', true, ''
+  elseif is_stale(delivery) then
+    return {outcome = 'stale'}
+  else
+    if delivery.mark then add_mark(delivery.mark) end
+    for _, change in ipairs(delivery.changes or NONE) do
+      if apply(change, not delivery.quiet and id or '-') then result.outcome = 'duplicate' end
+    end
+    if #woken > 0 then result.outcome = 'routed' elseif #held > 0 then result.outcome = 'unrouted' end
+    result.woken, result.held = list(woken), list(held)
+  end
+  if delivery.amends then
+    amend_record(id, delivery.report, result)
+  elseif delivery.report and (not delivery.quiet or #woken + #held > 0) then
+    add_record(delivery.report, result, body)
+  else
+    id = nil
+  end
+  result.delivery = id
+  return result
+end
+
+local results = {}
+for index, delivery in ipairs(request) do results[index] = commit(delivery, ARGV[1 + index]) end
+trim_log()
+return cjson.encode(results)

@@ -1,0 +1,92 @@
+-- The one gate: an entry that starts an issue waits here while it is blocked or parked.
+
+local NOTICE_DELAY = 2000 -- Time to look a new blocker up before saying on the ticket that we wait.
+
+-- Whom this script woke, and whom it would have but for the gate.
+local woken, held = {}, {}
+
+local function is_shut(key)
+  return get(key, 'parked') ~= nil or #open_blockers(key) > 0
+end
+
+local function hold(key, entry)
+  local waiting = {issue = key, event = entry.event, reason = entry.reason, actor = entry.actor, title = entry.title,
+    url = entry.url, occurred_at = entry.occurred_at, depth = entry.depth, chain = entry.chain, note = entry.note,
+    body = not entry.comment and entry.body or nil, triage = entry.triage, untrusted = entry.untrusted,
+    restriction = entry.restriction}
+  set(key, 'held', cjson.encode(waiting))
+  unset(key, 'start')
+  add_errand('held ' .. key, nil, NOTICE_DELAY)
+end
+
+local function deliver(agent, entry)
+  local key = entry.issue
+  entry.title, entry.url = entry.title or get(key, 'title'), entry.url or get(key, 'url')
+  local wake = {issue = key, event = entry.event, agent = agent, reason = entry.reason}
+  if entry.starts and is_shut(key) then
+    hold(key, entry)
+    if not entry.comment then
+      held[#held + 1] = wake
+      return
+    end
+    entry.starts = nil
+  end
+  local id = append(agent, entry)
+  if entry.starts then
+    set(key, 'start', id)
+    unset(key, 'held')
+  end
+  if entry.reason == 'assignee' or entry.starts then call('SREM', 'lh:backlog', key) end
+  woken[#woken + 1] = wake
+end
+
+-- An entry for the issue's agent about something that happened to another issue.
+local function consequence(key, event, note, cause)
+  local issue = fields('lh:issue:' .. key, 'held', 'title', 'url', 'depth', 'chain')
+  local entry = issue.held and cjson.decode(issue.held)
+    or {title = issue.title, url = issue.url, depth = tonumber(issue.depth), chain = issue.chain}
+  entry.issue, entry.event, entry.reason, entry.starts = key, event, event, true
+  entry.actor, entry.occurred_at = cause.actor, cause.occurred_at
+  entry.note = entry.note and (entry.note .. ' ' .. note) or note
+  return entry
+end
+
+-- If the gate is open, start what it held. With `anyway`, wake the agent even if nothing was held.
+local function let_through(key, anyway, cause)
+  local agent = get(key, 'agent')
+  if not agent or not (anyway or get(key, 'held')) or is_shut(key) then return end
+  local notes = {}
+  for _, blocker in ipairs(call('SMEMBERS', 'lh:blockers:' .. key)) do
+    notes[#notes + 1] = blocker .. ' was ' .. get(blocker, 'state') .. '.'
+  end
+  table.sort(notes)
+  deliver(agent, consequence(key, 'unblocked', #notes > 0 and table.concat(notes, ' ') or 'Nothing blocks it now.', cause))
+end
+
+-- If the gate has shut since an assignment went through, take that back from the inbox.
+local function take_back(key)
+  local issue = fields('lh:issue:' .. key, 'agent', 'start')
+  if not issue.start or #open_blockers(key) == 0 then return end
+  local entry = read_entry(issue.agent, issue.start)
+  if not entry then return unset(key, 'start') end
+  hold(key, entry)
+  if not entry.comment then remove_entry(issue.agent, key, entry.id) end
+end
+
+-- Stop every turn on the issue, keep what waits, and start nothing until `unpark`.
+local function park(key, cause, detail)
+  local former = get(key, 'parked')
+  if former and former ~= cause then settle(key, former) end
+  set(key, 'parked', cause, 'parked_detail', detail, 'parked_at', now)
+  for _, agent in ipairs(call('SMEMBERS', 'lh:waiting:' .. key)) do end_lease(agent, key) end
+end
+
+-- A human's word also starts the chain and the issue's budget afresh.
+local function unpark(key, chain)
+  local cause = get(key, 'parked')
+  if not cause then return end
+  settle(key, cause)
+  unset(key, 'parked', 'parked_detail', 'parked_at', 'spent')
+  set(key, 'forgiven', now, 'depth', 0, 'chain', chain)
+  for _, agent in ipairs(call('SMEMBERS', 'lh:waiting:' .. key)) do make_ready(agent, key) end
+end

@@ -1,0 +1,101 @@
+-- Who is on what, and what blocks what. Nothing here wakes anybody.
+
+local function is_resolved(state)
+  return state ~= nil and state ~= 'open'
+end
+
+-- A blocker that nothing is known of counts as open.
+local function open_blockers(key)
+  local open = {}
+  for _, blocker in ipairs(call('SMEMBERS', 'lh:blockers:' .. key)) do
+    if not is_resolved(get(blocker, 'state')) then open[#open + 1] = blocker end
+  end
+  table.sort(open)
+  return open
+end
+
+-- The keys from `key` round to itself that the edge would close, if any.
+local function cycle(key, blocker)
+  if key ~= blocker and call('EXISTS', 'lh:dependents:' .. key) == 0 then return nil end
+  local came_from, queue, next = {[blocker] = blocker}, {blocker}, 1
+  while queue[next] and not came_from[key] do
+    for _, further in ipairs(call('SMEMBERS', 'lh:blockers:' .. queue[next])) do
+      if not came_from[further] then came_from[further], queue[#queue + 1] = queue[next], further end
+    end
+    next = next + 1
+  end
+  if not came_from[key] then return nil end
+  local back, path = {key}, {key}
+  while back[#back] ~= blocker do back[#back + 1] = came_from[back[#back]] end
+  for index = #back, 1, -1 do path[#path + 1] = back[index] end
+  return path
+end
+
+-- Keep an issue for good while it is ours and open, or anything open refers to it; else for a month.
+local function retain(key)
+  local issue = fields('lh:issue:' .. key, 'state', 'owned', 'agent', 'id', 'parent')
+  local wanted = not is_resolved(issue.state) and (issue.owned or issue.agent)
+  if not wanted then
+    for _, dependent in ipairs(call('SMEMBERS', 'lh:dependents:' .. key)) do
+      if call('TTL', 'lh:issue:' .. dependent) == -1 and not is_resolved(get(dependent, 'state')) then wanted = true end
+    end
+    wanted = wanted or (issue.parent and get(issue.parent, 'state') == 'open')
+  end
+  if wanted and call('PERSIST', 'lh:issue:' .. key) == 0 then return end
+  for _, kind in ipairs({'issue', 'blockers', 'dependents', 'children', 'open-children', 'alias'}) do
+    local name = 'lh:' .. kind .. ':' .. (kind == 'alias' and issue.id or key)
+    if wanted then call('PERSIST', name) else call('EXPIRE', name, MONTH) end
+  end
+end
+
+-- After an issue opens or resolves, what it refers to may be wanted more, or less.
+local function retain_around(key)
+  retain(key)
+  for _, other in ipairs(call('SUNION', 'lh:blockers:' .. key, 'lh:children:' .. key)) do retain(other) end
+end
+
+local function set_agent(key, agent)
+  local former = get(key, 'agent')
+  if former == agent then return end
+  if former then call('ZREM', 'lh:assigned:' .. former, key) end
+  unset(key, 'agent', 'since', 'held', 'start')
+  call('SREM', 'lh:backlog', key)
+  if agent then
+    set(key, 'agent', agent, 'since', now)
+    call('ZADD', 'lh:assigned:' .. agent, now, key)
+  end
+end
+
+local function set_state(key, state)
+  set(key, 'state', state)
+  local parent = get(key, 'parent')
+  if parent then call(is_resolved(state) and 'SREM' or 'SADD', 'lh:open-children:' .. parent, key) end
+end
+
+local function set_parent(key, parent)
+  local former = get(key, 'parent')
+  if former then
+    call('SREM', 'lh:children:' .. former, key)
+    call('SREM', 'lh:open-children:' .. former, key)
+    unset(key, 'parent')
+  end
+  if parent and parent ~= key then
+    set(key, 'parent', parent)
+    call('SADD', 'lh:children:' .. parent, key)
+    if not is_resolved(get(key, 'state')) then call('SADD', 'lh:open-children:' .. parent, key) end
+  end
+end
+
+local function add_edge(key, blocker)
+  call('SADD', 'lh:dependents:' .. blocker, key)
+  if call('SADD', 'lh:blockers:' .. key, blocker) == 0 then return end
+  retain(blocker)
+  -- No event may reach us from a project that no unit owns, so what we know of it may be old.
+  if not (get(blocker, 'state') and get(blocker, 'owned')) then add_errand('read ' .. blocker) end
+end
+
+local function remove_edge(key, blocker)
+  call('SREM', 'lh:blockers:' .. key, blocker)
+  call('SREM', 'lh:dependents:' .. blocker, key)
+  retain(blocker)
+end

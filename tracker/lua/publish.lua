@@ -1,0 +1,5 @@
+#!lua flags=allow-oom
+-- Add an event to the log.
+
+publish(request)
+return 'null'

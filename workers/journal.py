@@ -1,0 +1,48 @@
+"""A turn's record of its finished steps. A resumed turn runs from the top and is handed these again."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+import msgspec
+
+from tracker.connection import StorageError
+from tracker.leases import Lease, Leases, Opening
+
+T = TypeVar("T")
+
+PATIENCE_SECONDS = 20
+"""How long a finished step waits for Redis to come back, rather than be paid for again."""
+
+
+class Journal:
+    def __init__(self, leases: Leases, lease: Lease, opening: Opening) -> None:
+        self.turn_id = opening.id
+        self._leases = leases
+        self._lease = lease
+        self._steps = opening.steps
+        self._notes: dict[str, str] = {}
+
+    def recall(self, name: str, shape: type[T]) -> T | None:
+        return msgspec.json.decode(self._steps[name], type=shape) if name in self._steps else None
+
+    def note(self, name: str, value: object) -> None:
+        """Keep a value from the next step on. Until something rests on it, a retry works it out afresh."""
+        self._notes[name] = msgspec.json.encode(value).decode()
+
+    async def step(self, name: str, shape: type[T], take: Callable[[], Awaitable[T]]) -> T:
+        """Take the step unless it has been taken, and record it before anything acts on it."""
+        if name in self._steps:
+            return msgspec.json.decode(self._steps[name], type=shape)
+        value = await take()
+        self.note(name, value)
+        deadline = asyncio.get_running_loop().time() + PATIENCE_SECONDS
+        while self._notes:
+            try:
+                await self._leases.record(self._lease, self._notes)
+                self._notes = {}
+            except StorageError:
+                if asyncio.get_running_loop().time() > deadline:
+                    raise
+                await asyncio.sleep(0.1)
+        return value

@@ -1,0 +1,68 @@
+"""Polls one integration's projects: the safety net under its webhooks, or its whole intake."""
+
+import asyncio
+from contextlib import suppress
+from operator import methodcaller
+
+from crew.services import Services
+from integrations.errors import Refused, ToolError
+from integrations.model import split_key
+from tracker.connection import StorageError
+from tracker.facts import Trouble
+from tracker.schedule import Due
+from workers.chores import Again, Chores
+
+SAFETY_NET_SECONDS = 300
+LISTING_SECONDS = 600
+"""How often patterns such as `acme/*` are expanded again."""
+POLLS_AT_ONCE = 4
+
+
+class Poller:
+    def __init__(self, services: Services, integration: str) -> None:
+        self._services = services
+        self._name = integration
+        self._tool = services.crew.integrations[integration]
+        self._schedule = services.store.polls(integration)
+
+    async def run(self) -> None:
+        await asyncio.gather(self._list_projects(), Chores(self._schedule, self._poll, POLLS_AT_ONCE).run())
+
+    async def _list_projects(self) -> None:
+        line = self._services.lines.to(self._name)
+        configured = [
+            path for name, path in map(split_key, self._services.crew.org.projects) if name == self._name
+        ]
+        while True:
+            wait = min(LISTING_SECONDS, 5 * self._base_seconds)
+            with suppress(StorageError, ToolError):
+                await self._schedule.add(path for path in configured if not path.endswith("*"))
+                for pattern in (path for path in configured if path.endswith("*")):
+                    await self._schedule.add(await line.call(methodcaller("projects", pattern)))
+            await asyncio.sleep(wait)
+
+    @property
+    def _base_seconds(self) -> float:
+        settings = self._tool.settings
+        seconds: float = settings.poll_seconds or (
+            SAFETY_NET_SECONDS if settings.can_receive else self._tool.poll_seconds
+        )
+        return seconds
+
+    async def _poll(self, project: Due) -> Again | None:
+        """The cursor moves only after all that the page holds is stored."""
+        services, key = self._services, f"{self._name}:{project.id}"
+        if key not in services.crew.org:
+            await services.store.facts.report(key, None)
+            return None
+        seconds = max(self._base_seconds, await self._schedule.size() / self._tool.polls_per_second)
+        try:
+            page = await services.lines.to(self._name).call(
+                lambda client: client.poll(project.id, project.payload)
+            )
+        except Refused as refusal:
+            await services.store.facts.report(key, Trouble(self._name, f"Polling fails: {refusal}"))
+            return Again(seconds)
+        await asyncio.gather(*map(services.notifications.notify, page.notifications))
+        await services.store.facts.report(key, None)
+        return Again(0 if page.more else seconds, page.cursor)

@@ -1,0 +1,167 @@
+"""Lead assignment: one model call decides who takes an issue, and the decision is checked and written."""
+
+import asyncio
+from dataclasses import dataclass
+from graphlib import CycleError, TopologicalSorter
+
+from pydantic import Field
+
+from crew.actions import Handover, NewIssue
+from crew.principal import Principal, write_id
+from crew.services import Services
+from integrations.model import IssueType
+from workers.briefing import is_unowned
+from workers.calls import BadCall, Call
+from workers.failures import Breach
+from workers.hands import REFUSALS
+from workers.mind import Mind
+from workers.prompting import render
+
+MOST_PARTS = 25
+DECISIONS = 2
+"""If the tool refuses the first, the lead decides once more."""
+
+
+class Decision(Call):
+    reason: str = Field(description="One sentence.")
+
+
+class Assign(Decision):
+    """Give the issue to one member, who may be you."""
+
+    agent: str
+
+
+class Part(Call):
+    title: str = Field(min_length=1, max_length=250)
+    body: str
+    agent: str
+    after: list[int] = Field([], description="The parts that must finish first, counted from 0.")
+
+
+class Split(Decision):
+    """Split it into assigned sub-issues. You keep the issue, and review it when they are done."""
+
+    parts: list[Part] = Field(min_length=1, max_length=MOST_PARTS)
+
+
+class Ask(Decision):
+    """Ask a question on the issue, because it can't be assigned as it stands."""
+
+    question: str
+
+
+class HandUp(Decision):
+    """Pass it to your manager, because it is beyond your team."""
+
+
+class Leave(Decision):
+    """Do nothing: it is not work for an agent."""
+
+
+@dataclass
+class Triage:
+    services: Services
+    mind: Mind
+    by: Principal
+    key: str
+
+    async def run(self, situation: str) -> str:
+        """Returns what was decided."""
+        crew, journal = self.services.crew, self.mind.journal
+        candidates = crew.org.candidates(self.by.name, crew.keys.project_of(self.key))
+        choices: list[type[Decision]] = [Assign, Split, Ask, Leave]
+        choices += [HandUp] if crew.org.manager(self.by.name) else []
+        await self._take_desk()
+        prompt = render("triage", situation=situation, roster=await self.services.actions.roster(candidates))
+        for attempt in range(DECISIONS):
+            step = f"triage{attempt}"
+            decision = await self.mind.decide(
+                step, "triage", prompt, choices, lambda made: _check(made, candidates)
+            )
+            try:
+                if not (
+                    isinstance(decision, Leave)
+                    or await journal.step(f"{step}/ours", bool, self._is_still_ours)
+                ):
+                    return "Left it, since somebody else had taken it meanwhile."
+                return await self._carry_out(write_id(journal.turn_id, step), decision)
+            except REFUSALS as refusal:
+                problem = str(refusal)
+                prompt += f"\nYour decision `{decision.name()}` failed: {problem} Decide again."
+                if isinstance(decision, Split):
+                    break  # Some of its parts may exist, and a new split would make them twice.
+        raise Breach("stall", f"The lead's decision could not be written: {problem}")
+
+    async def _take_desk(self) -> None:
+        """A lead assigns one issue at a time, so each decision sees the workload that the last one left."""
+        while not await self.services.store.leases.take_desk(self.mind.lease):  # noqa: ASYNC110
+            await asyncio.sleep(0.02)
+
+    async def _is_still_ours(self) -> bool:
+        """If a human assigned the issue while the lead was thinking, the human wins."""
+        issue = await self.services.lookups.issue(self.key)
+        return (
+            is_unowned(self.services, issue)
+            or await self.services.store.tracker.get_agent(self.key) == self.by.name
+        )
+
+    async def _carry_out(self, id: str, decision: Decision) -> str:
+        actions, org = self.services.actions, self.services.crew.org
+        match decision:
+            case Assign(agent=agent):
+                delegates = (
+                    agent != self.by.name and org.leads_others(agent) and org.agents[agent].executor == "llm"
+                )
+                await actions.assign(self.by, id, self.key, agent, Handover(decision.reason, delegates))
+                return f"Assigned it to {agent}. {decision.reason}"
+            case Split():
+                return f"Split it into {', '.join(await self._split(id, decision))}. {decision.reason}"
+            case Ask(question=question):
+                await actions.comment(self.by, id, self.key, question)
+                return f"Asked a question. {decision.reason}"
+            case HandUp():
+                manager = org.manager(self.by.name)
+                await actions.comment(
+                    self.by, id, self.key, f"@{manager}, this one needs you. {decision.reason}"
+                )
+                return f"Handed it to {manager}. {decision.reason}"
+        return f"Left it. {decision.reason}"
+
+    async def _split(self, id: str, split: Split) -> list[str]:
+        """No part starts before all exist and the lead has the parent, or the first could end it early."""
+        actions, project = self.services.actions, self.services.crew.keys.project_of(self.key)
+        await actions.assign(self.by, write_id(id, "parent"), self.key, self.by.name, Handover(quiet=True))
+        keys: dict[int, str] = {}
+        for index in _in_order(split):
+            part = split.parts[index]
+            blockers = [keys[earlier] for earlier in part.after]
+            new = NewIssue(
+                project, part.title, part.body, IssueType.TASK, parent=self.key, blocked_by=blockers
+            )
+            keys[index] = await actions.create_issue(self.by, write_id(id, index), new, assign_later=True)
+        for index, key in keys.items():
+            await actions.assign(self.by, write_id(id, index, "agent"), key, split.parts[index].agent)
+        return list(keys.values())
+
+
+def _check(decision: Decision, candidates: list[str]) -> None:
+    named: list[Assign | Part] = [decision] if isinstance(decision, Assign) else []
+    if isinstance(decision, Split):
+        named += decision.parts
+        _in_order(decision)
+    for choice in named:
+        choice.agent = choice.agent.strip().lower().removeprefix("@")
+        if choice.agent not in candidates:
+            raise BadCall(f"`{choice.agent}` is not in your team. Choose from: {', '.join(candidates)}.")
+
+
+def _in_order(split: Split) -> list[int]:
+    """The parts' indexes, each after those that it waits for."""
+    graph = {index: part.after for index, part in enumerate(split.parts)}
+    if any(earlier not in graph for after in graph.values() for earlier in after):
+        raise BadCall(f"`after` takes numbers from 0 to {len(graph) - 1}.")
+    try:
+        return list(TopologicalSorter(graph).static_order())
+    except CycleError:
+        raise BadCall("The parts wait for each other in a cycle.") from None
