@@ -136,7 +136,7 @@ class Leases:
         return [msgspec.json.decode(turn, type=PastTurn) for turn in turns]
 
     async def presence(self, agents: list[str]) -> list[Presence]:
-        async with self._redis.pipeline(transaction=False) as pipeline:
+        async with self._redis.pipeline() as pipeline:
             for agent in agents:
                 pipeline.hkeys(f"lh:working:{agent}").xlen(f"lh:inbox:{agent}").hget("lh:afk", agent)
             replies = await pipeline.execute()

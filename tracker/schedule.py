@@ -49,3 +49,7 @@ class Schedule:
 
     async def size(self) -> int:
         return int(await self._redis.zcard(f"lh:{self._name}"))
+
+    async def payloads(self) -> int:
+        """How many of the things on it have a payload."""
+        return int(await self._redis.hlen(f"lh:payloads:{self._name}"))

@@ -176,7 +176,7 @@ def _fact(key: str, notification: ExternalNotification, now: Situation) -> str |
         return f"comment {key} {notification.comment.marker if now.actor.act else notification.comment.id}"
     if notification.event == Event.CHECK_FAILED:
         return f"check {key} {notification.commit}"
-    return f"created {key}" if notification.event == Event.CREATED else None
+    return f"created {key} {notification.issue.id}" if notification.event == Event.CREATED else None
 
 
 def _steer(now: Situation, change: Change) -> None:

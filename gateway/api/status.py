@@ -14,6 +14,8 @@ class IntegrationStatus(Struct):
     name: str
     webhooks: bool
     polling: bool
+    polled: int
+    """How many of its projects have been polled at least once."""
     troubles: list[str]
 
 
@@ -49,6 +51,7 @@ async def get_status(request: Request, services: Services) -> CrewStatus:
             name=name,
             webhooks=tool.settings.can_receive,
             polling=tool.settings.can_call,
+            polled=await store.polls(name).payloads(),
             troubles=[
                 f"{who}: {trouble.detail}" for who, trouble in troubles.items() if trouble.integration == name
             ],

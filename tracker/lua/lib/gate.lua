@@ -15,7 +15,6 @@ local function hold(key, entry)
     body = not entry.comment and entry.body or nil, triage = entry.triage, untrusted = entry.untrusted,
     restriction = entry.restriction}
   set(key, 'held', cjson.encode(waiting))
-  unset(key, 'start')
   add_errand('held ' .. key, nil, NOTICE_DELAY)
 end
 
@@ -31,11 +30,8 @@ local function deliver(agent, entry)
     end
     entry.starts = nil
   end
-  local id = append(agent, entry)
-  if entry.starts then
-    set(key, 'start', id)
-    unset(key, 'held')
-  end
+  append(agent, entry)
+  if entry.starts then unset(key, 'held') end
   if entry.reason == 'assignee' or entry.starts then call('SREM', 'lh:backlog', key) end
   woken[#woken + 1] = wake
 end
@@ -65,12 +61,15 @@ end
 
 -- If the gate has shut since an assignment went through, take that back from the inbox.
 local function take_back(key)
-  local issue = fields('lh:issue:' .. key, 'agent', 'start')
-  if not issue.start or #open_blockers(key) == 0 then return end
-  local entry = read_entry(issue.agent, issue.start)
-  if not entry then return unset(key, 'start') end
-  hold(key, entry)
-  if not entry.comment then remove_entry(issue.agent, key, entry.id) end
+  local agent = get(key, 'agent')
+  if not agent or #open_blockers(key) == 0 then return end
+  for _, id in ipairs(call('LRANGE', 'lh:lane:' .. lane(agent, key), 0, -1)) do
+    local entry = read_entry(agent, id)
+    if entry.starts then
+      hold(key, entry)
+      if not entry.comment then remove_entry(agent, key, id) end
+    end
+  end
 end
 
 -- Stop every turn on the issue, keep what waits, and start nothing until `unpark`.

@@ -58,7 +58,7 @@ local function set_agent(key, agent)
   local former = get(key, 'agent')
   if former == agent then return end
   if former then call('ZREM', 'lh:assigned:' .. former, key) end
-  unset(key, 'agent', 'since', 'held', 'start')
+  unset(key, 'agent', 'since', 'held')
   call('SREM', 'lh:backlog', key)
   if agent then
     set(key, 'agent', agent, 'since', now)

@@ -5,12 +5,17 @@ local function lane(agent, subject)
   return agent .. ' ' .. subject
 end
 
-local function read_entry(agent, id)
-  local found = call('XRANGE', 'lh:inbox:' .. agent, id, id)[1]
-  if not found then return nil end
-  local entry = cjson.decode(found[2][2])
-  entry.id, entry.issue = id, current(entry.issue)
+local function decode_entry(stored)
+  local entry = cjson.decode(stored[2][2])
+  entry.id, entry.issue = stored[1], current(entry.issue)
+  -- A comment that also told of the assignment stays when the gate takes that back, as a mere comment.
+  if entry.starts and entry.comment and get(entry.issue, 'held') then entry.starts = nil end
   return entry
+end
+
+local function read_entry(agent, id)
+  local stored = call('XRANGE', 'lh:inbox:' .. agent, id, id)[1]
+  return stored and decode_entry(stored)
 end
 
 -- The entries that a turn may take now. On a parked issue, only a human's comment gets through.
@@ -43,7 +48,6 @@ local function append(agent, entry)
     call('SADD', 'lh:waiting:' .. entry.issue, agent)
   end
   if entry.human or not get(entry.issue, 'parked') then make_ready(agent, entry.issue) end
-  return id
 end
 
 local function remove_entry(agent, subject, id)
