@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import msgspec
@@ -12,7 +13,7 @@ from crew.lines import Lines
 from crew.notifications import NotificationService
 from crew.routing.actor import is_member
 from crew.routing.heard import NeedsLookup, standing_fact
-from integrations.errors import Missing
+from integrations.errors import Missing, Refused
 from integrations.model import Account, Comment, Issue, Standing, split_key
 from integrations.notification import Event, ExternalNotification
 from tracker.facts import Facts
@@ -20,6 +21,8 @@ from tracker.writes import Act
 
 T = TypeVar("T")
 
+READS = 3
+"""A read that ties with an event heard meanwhile proves nothing, and is made again."""
 STANDING_SECONDS = 600
 WATCHERS_SECONDS = 15
 VISIBILITY_SECONDS = 60
@@ -40,23 +43,35 @@ class Lookups:
         assigned: tuple[Account, ...] = (),
         labelled: tuple[str, ...] = (),
     ) -> Issue:
-        """The issue as it is now. For the read-back of our own `act`, the rest says whom it added."""
+        """The issue as it is now, which the tracker then knows too.
+
+        For the read-back of our own `act`, the rest says whom it added.
+        """
+        for _ in range(READS):
+            read_at = time.time()
+            issue = await self._get(key)
+            with suppress(Refused):  # Routing then finds the answer cached, and needn't wait for it.
+                await self.is_member(self._crew.keys.project_of(issue.key), issue.author)
+            moved_from = Issue(key=key) if issue.key != key else None
+            notification = ExternalNotification(
+                event=Event.UPDATED, issue=issue, moved_from=moved_from, assigned=assigned, labelled=labelled
+            )
+            if (
+                await self._notifications.notify(notification, read_at=read_at, act=act)
+            ).outcome != "deferred":
+                break
+        return issue
+
+    async def _get(self, key: str) -> Issue:
         name, ref = split_key(key)
-        read_at = time.time()
         try:
-            issue = await self._lines.to(name).call(lambda client: client.get(ref))
+            return await self._lines.to(name).call(lambda client: client.get(ref))
         except Missing as missing:
             if missing.deleted:
                 await self._notifications.notify(
                     ExternalNotification(event=Event.DELETED, issue=Issue(key=key))
                 )
             raise
-        moved_from = Issue(key=key) if issue.key != key else None
-        notification = ExternalNotification(
-            event=Event.UPDATED, issue=issue, moved_from=moved_from, assigned=assigned, labelled=labelled
-        )
-        await self._notifications.notify(notification, read_at=read_at, act=act)
-        return issue
 
     async def comments(self, key: str) -> list[Comment]:
         name, ref = split_key(key)

@@ -14,7 +14,7 @@ def until(condition, seconds=30, explain=lambda: ""):
     return value
 
 
-async def eventually(condition, seconds=20):
+async def eventually(condition, seconds=15):
     deadline = time.monotonic() + seconds
     while True:
         value = condition()

@@ -4,13 +4,14 @@ So one RQ worker thread serves any number of turns, and a job that RQ loses cost
 """
 
 import threading
-import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import structlog
 from redis import RedisError
 from rq import Queue, SimpleWorker
+from rq.exceptions import StopRequested
 from rq.serializers import JSONSerializer
 from rq.timeouts import BaseDeathPenalty
 
@@ -20,6 +21,9 @@ from tracker.leases import LEASE_SECONDS, Lease
 log = structlog.get_logger()
 
 QUEUE = "leadhand"
+WAIT_SECONDS = 1
+"""Short waits for a job let the thread notice a failover."""
+
 _thread = threading.local()
 
 
@@ -36,7 +40,17 @@ class _NoDeathPenalty(BaseDeathPenalty):
     def cancel_death_penalty(self) -> None: ...
 
 
+class _StoppableQueue(Queue):
+    @classmethod
+    def dequeue_any(cls, *arguments: Any, **options: Any) -> Any:
+        """RQ stops an idle worker with a signal, which a thread can't get."""
+        if _thread.stopped.is_set():
+            raise StopRequested
+        return super().dequeue_any(*arguments, **options)
+
+
 class _ThreadWorker(SimpleWorker):
+    queue_class = _StoppableQueue
     death_penalty_class = _NoDeathPenalty
     max_connection_wait_time = 1
 
@@ -52,6 +66,7 @@ class Jobs:
         self._redis_url = redis_url
         self._queue = Queue(QUEUE, connect_blocking(redis_url), serializer=JSONSerializer)
         self._stopped = threading.Event()
+        self._client_id = 0
 
     def enqueue(self, leases: list[Lease]) -> int:
         """Blocks. Returns how many jobs now wait."""
@@ -65,21 +80,31 @@ class Jobs:
 
     def serve(self, start_turn: Callable[[Lease], object]) -> None:
         """Take jobs in a thread until `stop`. `start_turn` is called from that thread."""
-        threading.Thread(target=self._work, args=(start_turn,), name="rq", daemon=True).start()
+        self._worker = threading.Thread(target=self._work, args=(start_turn,), name="rq", daemon=True)
+        self._worker.start()
 
     def stop(self) -> None:
+        """Blocks until no more jobs are taken."""
         self._stopped.set()
+        with suppress(RedisError):
+            self._queue.connection.client_unblock(self._client_id)
+        self._worker.join(WAIT_SECONDS + 1)
+        self._queue.connection.close()
 
     def _work(self, start_turn: Callable[[Lease], object]) -> None:
-        _thread.start_turn = start_turn
-        connection = connect_blocking(self._redis_url)
-        while not self._stopped.is_set():
-            try:
-                # RQ blocks for `worker_ttl` less 15 seconds. Short waits let it notice a failover.
-                worker = _ThreadWorker(
-                    [QUEUE], connection=connection, serializer=JSONSerializer, worker_ttl=17
-                )
-                worker.work(logging_level="CRITICAL")
-            except RedisError as error:
-                log.warning("RQ lost Redis", error=str(error))
-            time.sleep(0.5)
+        _thread.start_turn, _thread.stopped = start_turn, self._stopped
+        with connect_blocking(self._redis_url) as connection:
+            while not self._stopped.is_set():
+                try:
+                    self._client_id = connection.client_id()
+                    # RQ waits for a job for `worker_ttl` less 15 seconds.
+                    worker = _ThreadWorker(
+                        [QUEUE],
+                        connection=connection,
+                        serializer=JSONSerializer,
+                        worker_ttl=15 + WAIT_SECONDS,
+                    )
+                    worker.work(logging_level="CRITICAL")
+                except RedisError as error:
+                    log.warning("RQ lost Redis", error=str(error))
+                self._stopped.wait(0.5)

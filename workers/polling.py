@@ -1,6 +1,7 @@
 """Polls one integration's projects: the safety net under its webhooks, or its whole intake."""
 
 import asyncio
+from collections.abc import Coroutine
 from contextlib import suppress
 from operator import methodcaller
 
@@ -25,8 +26,8 @@ class Poller:
         self._tool = services.crew.integrations[integration]
         self._schedule = services.store.polls(integration)
 
-    async def run(self) -> None:
-        await asyncio.gather(self._list_projects(), Chores(self._schedule, self._poll, POLLS_AT_ONCE).run())
+    def loops(self) -> list[Coroutine[None, None, None]]:
+        return [self._list_projects(), Chores(self._schedule, self._poll, POLLS_AT_ONCE).run()]
 
     async def _list_projects(self) -> None:
         line = self._services.lines.to(self._name)

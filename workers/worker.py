@@ -1,8 +1,10 @@
 """A worker process: dispatches wake-ups, runs many turns on one event loop, and keeps their leases."""
 
 import asyncio
+from collections.abc import Iterable
 from contextlib import suppress
 from secrets import token_hex
+from typing import Any
 
 import structlog
 
@@ -45,18 +47,15 @@ class Worker:
         pollers = [
             Poller(self._services, name) for name, tool in crew.integrations.items() if tool.settings.can_call
         ]
-        async with asyncio.TaskGroup() as group:
-            heartbeat = group.create_task(self._keep_leases())
-            intake = [
-                group.create_task(work)
-                for work in (self._dispatch(), errands.run(), *(poller.run() for poller in pollers))
-            ]
-            log.info("worker started")
-            await stop.wait()
-            for task in intake:
-                task.cancel()
-            await self._drain()
-            heartbeat.cancel()
+        loops = [self._dispatch(), errands.run(), *(loop for poller in pollers for loop in poller.loops())]
+        intake = [asyncio.create_task(work) for work in (stop.wait(), *loops)]
+        heartbeat = asyncio.create_task(self._keep_leases())
+        log.info("worker started")
+        ended, _ = await asyncio.wait([heartbeat, *intake], return_when=asyncio.FIRST_COMPLETED)
+        await _cancel(intake)
+        await self._drain()
+        await _cancel([heartbeat])
+        ended.pop().result()  # A loop that failed takes the process with it, to be started afresh.
 
     async def _dispatch(self) -> None:
         crew, queued, enrolled = self._services.crew, 0, False
@@ -85,7 +84,9 @@ class Worker:
         is_ours = lease.agent in self._services.crew.org.agents and not self._draining
         if lease not in self._turns:
             work = (
-                Turn(self._services, self._providers, lease).run() if is_ours else self._hand_back(lease, 1)
+                Turn(self._services, self._providers, lease).run()
+                if is_ours
+                else self._hand_back(lease, 0 if self._draining else 1)
             )
             self._turns[lease] = task = asyncio.create_task(work)
             task.add_done_callback(lambda _: self._turns.pop(lease))
@@ -100,15 +101,21 @@ class Worker:
 
     async def _drain(self) -> None:
         self._draining = True
-        self._jobs.stop()
+        await asyncio.to_thread(self._jobs.stop)
         if self._turns:
             await asyncio.wait(self._turns.values(), timeout=DRAIN_SECONDS)
         unfinished = dict(self._turns)
-        for task in unfinished.values():
-            task.cancel()
-        await asyncio.gather(*unfinished.values(), return_exceptions=True)
+        await _cancel(unfinished.values())
         await asyncio.gather(*(self._hand_back(lease, 0) for lease in unfinished))
 
     async def _hand_back(self, lease: Lease, seconds: float) -> None:
         with suppress(StorageError):  # The lease then runs out by itself.
             await self._leases.postpone(lease, seconds)
+
+
+async def _cancel(tasks: Iterable[asyncio.Task[Any]]) -> None:
+    """Insist, since on Python 3.11 a cancellation that meets a finishing `wait_for` is swallowed."""
+    while pending := [task for task in tasks if not task.done()]:
+        for task in pending:
+            task.cancel()
+        await asyncio.wait(pending, timeout=0.5)

@@ -134,13 +134,26 @@ def _see_author(
             seen.author = "member"
         else:
             seen.author = seen.author or "outsider"
-    if seen.author in ("outsider", "admitted") and actor.kind in ("human", "listed bot"):
-        reviewers = map(directory.holder, notification.reviewers)
-        asked = any(holder in directory.agents or holder == BOT for holder in reviewers)
-        # The echo of an assignment that has been announced must not let in what was edited since.
-        assigns = any(holder != seen.announced for holder in news.added)
-        if assigns or asked or heard.reading.mentioned:
-            seen.author, news.admits = "admitted", True
+    if (
+        seen.author != "member"
+        and actor.kind in ("human", "listed bot")
+        and _invites(heard, directory, seen, news)
+    ):
+        seen.invited = True
+        seen.author = seen.author and "admitted"
+    # A payload without the issue's text leaves that to be kept from the next snapshot.
+    if seen.invited and author and actor.kind != "outsider":
+        seen.invited, news.admits = False, seen.author != "member"
+        seen.author = "admitted" if news.admits else "member"
+
+
+def _invites(heard: Heard, directory: Directory, seen: Seen, news: News) -> bool:
+    """Whether the act hands the issue to an agent. The echo of an announced assignment doesn't."""
+    reviewers = map(directory.holder, heard.notification.reviewers)
+    asks_review = any(holder in directory.agents or holder == BOT for holder in reviewers)
+    return (
+        asks_review or bool(heard.reading.mentioned) or any(holder != seen.announced for holder in news.added)
+    )
 
 
 def _see_relations(seen: Seen, sighting: Sighting, heard: Heard, known: Known, *, with_text: bool) -> None:

@@ -47,6 +47,8 @@ class Seen(Struct, omit_defaults=True):
 
     author: Literal["member", "outsider", "admitted"] | None = None
     """`admitted`: an outsider, whose text a member has let in."""
+    invited: bool = False
+    """Whether a member has let the text in, and it has yet to be seen."""
     author_agent: str | None = None
     """The agent whose pull request this is, or `BOT`."""
     announced: str | None = None

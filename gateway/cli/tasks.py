@@ -9,7 +9,7 @@ from gateway.cli.options import Data, Json
 from gateway.client import Client
 from gateway.home import Failure, Home
 
-app = App()
+app = App(name="task")
 
 
 @app.command

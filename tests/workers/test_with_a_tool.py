@@ -95,6 +95,16 @@ async def test_an_outsiders_words_reach_no_model(connect, model, tool):
     ) == (True, True)
 
 
+@every_tool
+async def test_a_mention_lets_in_an_outsiders_issue_that_we_never_saw_opened(connect, model, tool):
+    crew = connect(tool)
+    ticket = crew.server.open("A question", "As it stood.", by="stranger")
+    crew.server.sent.clear()
+    crew.server.comment(ticket, "agent:api please look")
+    await hear(crew)
+    assert [prompt.issue["description"] for prompt in model.prompts] == ["As it stood."]
+
+
 @pytest.mark.parametrize("tool", ["gitlab", "jira-cloud", "jira-dc"])
 async def test_restricted_text_is_answered_at_its_own_visibility_and_nowhere_else(connect, model, tool):
     crew = connect(tool)
@@ -108,13 +118,13 @@ async def test_restricted_text_is_answered_at_its_own_visibility_and_nowhere_els
     model.script = phases(execute=once(*calls))
     server.comment(ticket, "A SECRET", restricted=True)
     await hear(crew)
-    assert (await crew.comments(elsewhere), ticket.comments[-1].restricted) == ([], True)
+    assert (await crew.comments(elsewhere), bool(ticket.comments[-1].restricted)) == ([], True)
     assert "About the SECRET" in ticket.comments[-1].body
 
     model.script = phases(plan=direct(close=False))
     server.comment(ticket, "In the open")
     await hear(crew)
-    assert ("SECRET" in model.prompts[-1].text, ticket.comments[-1].restricted) == (False, False)
+    assert ("SECRET" in model.prompts[-1].text, bool(ticket.comments[-1].restricted)) == (False, False)
 
 
 async def test_what_was_read_in_a_private_project_stays_out_of_a_public_one(connect):
