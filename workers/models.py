@@ -20,6 +20,7 @@ from workers.failures import Breach, ModelUnavailable
 log = structlog.get_logger()
 
 REQUEST_SECONDS = 300
+OPENAI_URL = "https://api.openai.com/"
 
 # These say that the set-up is wrong, not this request, so all work waits for the fix instead of parking.
 _SET_UP = (exceptions.ModelAuthenticationError, exceptions.ModelNotFoundError)
@@ -44,8 +45,9 @@ class Provider:
         from pydantic_ai.providers.openai import OpenAIProvider  # noqa: PLC0415
 
         # Compatible servers speak Chat Completions. OpenAI's own reasoning models need Responses for tools.
-        api = OpenAIChatModel if url else OpenAIResponsesModel
-        return api(name, provider=OpenAIProvider(api_key=api_key, base_url=url))
+        provider = OpenAIProvider(api_key=api_key, base_url=url)
+        api = OpenAIResponsesModel if provider.base_url.startswith(OPENAI_URL) else OpenAIChatModel
+        return api(name, provider=provider)
 
     def warm_up(self) -> None:
         """Do the slow imports now, rather than in a turn, where they would hold up every lease."""

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.crew.acts import API, CI, COLLEAGUE, CREW_BOT, DEPENDABOT, LEAD, STRANGER, config, key, tell, woken
 from integrations.notification import Event
+from tests.crew.acts import API, CI, COLLEAGUE, CREW_BOT, DEPENDABOT, LEAD, STRANGER, config, key, tell, woken
 
 
 @pytest.mark.parametrize(

@@ -200,6 +200,7 @@ async def test_a_write_whose_reply_is_lost_happens_once(connect, model, tool, fa
         if request.method == "POST" and request.path not in failed and "search" not in request.path:
             failed.add(request.path)
             return fault
+        return None
 
     server.fault = fail_each_post_once
     await hear(crew)
