@@ -5,6 +5,8 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 HAS_REDIS := $(shell for server in valkey-server redis-server; do $$server --version 2>/dev/null; done | grep -E 'v=([7-9]|[1-9][0-9])\.')
 SERVER := $(if $(HAS_REDIS),,.venv/embedded)
+ISSUES ?= 1000
+SEED ?= 1
 EMULATE := .cache/emulate
 
 .PHONY: run demo test test-all conformance emulate packaging chaos lint format bench
@@ -18,7 +20,8 @@ demo: .venv/installed $(SERVER)
 test: .venv/dev $(SERVER)
 	$(BIN)/pytest -q -n 2 --dist loadfile $(ARGS)
 
-test-all: conformance emulate packaging
+test-all: ISSUES = 100
+test-all: conformance emulate packaging chaos
 
 conformance: .venv/dev $(SERVER)
 	$(BIN)/pytest -q -m conformance
@@ -28,6 +31,9 @@ emulate: .venv/dev $(SERVER) $(EMULATE)/node_modules
 
 packaging: .venv/dev $(SERVER)
 	$(BIN)/pytest -q -m packaging
+
+chaos: .venv/dev $(SERVER)
+	CHAOS_ISSUES=$(ISSUES) CHAOS_SEED=$(SEED) $(BIN)/pytest -q -s -m chaos $(ARGS)
 
 bench: .venv/dev $(SERVER)
 	$(BIN)/python -m benchmarks.intake $(ARGS)

@@ -54,6 +54,18 @@ def _client(library: Any, url: str, retry: object, **options: object) -> Any:
     return sentinels.master_for(group, db=int(database or 0), retry=retry, **login, **options)
 
 
+async def await_replica(client: Redis) -> None:
+    """In a Sentinel group, return once a replica has all that was written so far, if there is a replica."""
+    if not isinstance(client.connection_pool, redis.asyncio.SentinelConnectionPool):
+        return
+    if (await client.info("replication"))["connected_slaves"]:
+        # WAIT covers only its own connection's writes, and so everything before this one.
+        async with client.pipeline(transaction=False) as pipeline:
+            _, replicas = await pipeline.incr("lh:tokens").wait(1, 2000).execute()
+        if not replicas:
+            raise redis.ConnectionError("No replica confirmed the write.")
+
+
 async def ensure_format(client: Redis) -> None:
     """Stamp an empty database with today's format, and refuse one that we can't read."""
     found = await client.get("lh:format")

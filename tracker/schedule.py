@@ -22,10 +22,10 @@ class Schedule:
         self._redis = redis
         self._name = name
 
-    async def add(self, ids: Iterable[str], *, sooner: bool = False) -> None:
-        """Make things due now. Those on the schedule already keep their time, unless `sooner`."""
+    async def add(self, ids: Iterable[str]) -> None:
+        """Make things due now. Those on the schedule already keep their time."""
         if due := dict.fromkeys(ids, 0):
-            await self._redis.zadd(f"lh:{self._name}", due, nx=not sooner)
+            await self._redis.zadd(f"lh:{self._name}", due, nx=True)
 
     async def take(self, most: int, lease_seconds: float) -> list[Due]:
         request = given(schedule=self._name, most=most, lease=milliseconds(lease_seconds))

@@ -25,6 +25,8 @@ class Store:
         self.events = Events(redis)
         self.facts = Facts(redis)
         self.errands = Schedule(redis, "errands")
+        self.rechecks = Schedule(redis, "rechecks")
+        self.syncs = Schedule(redis, "syncs")
 
     def polls(self, integration: str) -> Schedule:
         """Each of an integration's projects, with its cursor."""

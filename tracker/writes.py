@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from tracker.connection import Redis
+from tracker.connection import Redis, await_replica
 from tracker.leases import Lease, LeaseLost
 from tracker.scripts import Record, Script, given
 
@@ -63,6 +63,8 @@ class Writes:
         attempt = await _intend(self._redis, request)
         if attempt.fenced:
             raise LeaseLost
+        # A failover that lost the record, or the journal before it, would have the write made again.
+        await await_replica(self._redis)
         return attempt
 
     async def conclude(self, write_id: str, result: str) -> str:

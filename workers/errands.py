@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from dataclasses import dataclass
 
 import msgspec
@@ -19,22 +18,18 @@ from integrations.model import Standing, Status, split_key
 from tracker.events import Escalation
 from tracker.intake import ANY_REVISION, Change, Commit
 from tracker.schedule import Due
-from workers.chores import Again
 from workers.prompting import as_json
 
 log = structlog.get_logger()
-
-BLOCKER_RECHECK_SECONDS = 120
-"""How often an open blocker is read when no poll covers its project."""
 
 
 @dataclass
 class Errands:
     services: Services
 
-    async def run(self, errand: Due) -> Again | None:
+    async def run(self, errand: Due) -> None:
         kind, _, subject = errand.id.partition(" ")
-        handlers: dict[str, Callable[[str, str], Awaitable[Again | None]]] = {
+        handlers: dict[str, Callable[[str, str], Awaitable[None]]] = {
             "route": self._route,
             "watchers": self._watchers,
             "read": self._read,
@@ -43,10 +38,9 @@ class Errands:
             "escalated": self._escalated,
         }
         try:
-            return await handlers[kind](subject, errand.payload or "")
+            await handlers[kind](subject, errand.payload or "")
         except Refused as refusal:
             log.info("errand dropped", errand=errand.id, why=str(refusal))
-            return None
 
     async def _route(self, subject: str, payload: str) -> None:
         """Ask what routing needed to know, and route the notification again."""
@@ -106,19 +100,9 @@ class Errands:
         )
         await self.services.store.intake.commit([(commit, b"")])
 
-    async def _read(self, key: str, payload: str) -> Again | None:
-        """Bring the tracker up to date on an issue, and go on doing so while nothing else would."""
-        crew, tracker = self.services.crew, self.services.store.tracker
-        self.services.lines.to(split_key(key)[0])  # Without a token there is nothing to wait for.
-        with suppress(Refused):
-            await self.services.lookups.issue(key)
-        issue = await tracker.get_issue(key)
-        if issue.resolved or (issue.state and crew.keys.project_of(issue.key) in crew.org):
-            return None
-        for dependent in issue.dependents:
-            if (await tracker.get_issue(dependent)).agent:
-                return Again(BLOCKER_RECHECK_SECONDS)
-        return None
+    async def _read(self, key: str, payload: str) -> None:
+        """Bring the tracker up to date on an issue."""
+        await self.services.lookups.issue(key)
 
     async def _twin(self, subject: str, payload: str) -> None:
         twin = msgspec.json.decode(payload, type=Twin)
@@ -135,7 +119,6 @@ class Errands:
         """Say once, on the ticket, what the issue waits for."""
         issue = await self.services.store.tracker.get_issue(key)
         if issue.held and issue.open_blockers:
-            await self.services.store.errands.add(f"read {key}" for key in issue.open_blockers)
             blockers = ", ".join(f"`{blocker}`" for blocker in issue.open_blockers)
             text = f"Leadhand: waiting for {blockers}. Work starts by itself once nothing blocks this."
             await self.services.actions.comment(_NOTICE, write_id("held", key, issue.blockers), key, text)

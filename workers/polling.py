@@ -1,7 +1,7 @@
 """Polls one integration's projects: the safety net under its webhooks, or its whole intake."""
 
 import asyncio
-from collections.abc import Coroutine
+from collections.abc import AsyncIterator, Coroutine
 from contextlib import suppress
 from operator import methodcaller
 
@@ -16,7 +16,23 @@ from workers.chores import Again, Chores
 SAFETY_NET_SECONDS = 300
 LISTING_SECONDS = 600
 """How often patterns such as `acme/*` are expanded again."""
+RETRY_SECONDS = 10
 POLLS_AT_ONCE = 4
+
+
+async def configured_projects(services: Services, integration: str) -> AsyncIterator[list[str]]:
+    """Those named outright first, since expanding a pattern takes a call that may fail."""
+    paths = [path for name, path in map(split_key, services.crew.org.projects) if name == integration]
+    yield [path for path in paths if not path.endswith("*")]
+    for pattern in (path for path in paths if path.endswith("*")):
+        try:
+            yield await services.lines.to(integration).call(methodcaller("projects", pattern))
+        except Refused as refusal:
+            await services.store.facts.report(
+                f"{integration}:{pattern}", Trouble(integration, f"Listing fails: {refusal}")
+            )
+        else:
+            await services.store.facts.report(f"{integration}:{pattern}", None)
 
 
 class Poller:
@@ -30,17 +46,13 @@ class Poller:
         return [self._list_projects(), Chores(self._schedule, self._poll, POLLS_AT_ONCE).run()]
 
     async def _list_projects(self) -> None:
-        line = self._services.lines.to(self._name)
-        configured = [
-            path for name, path in map(split_key, self._services.crew.org.projects) if name == self._name
-        ]
         while True:
-            wait = min(LISTING_SECONDS, 5 * self._base_seconds)
             with suppress(StorageError, ToolError):
-                await self._schedule.add(path for path in configured if not path.endswith("*"))
-                for pattern in (path for path in configured if path.endswith("*")):
-                    await self._schedule.add(await line.call(methodcaller("projects", pattern)))
-            await asyncio.sleep(wait)
+                async for projects in configured_projects(self._services, self._name):
+                    await self._schedule.add(projects)
+                await asyncio.sleep(min(LISTING_SECONDS, 5 * self._base_seconds))
+                continue
+            await asyncio.sleep(min(RETRY_SECONDS, self._base_seconds))
 
     @property
     def _base_seconds(self) -> float:

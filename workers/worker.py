@@ -16,6 +16,7 @@ from workers.errands import Errands
 from workers.jobs import Jobs
 from workers.models import Provider
 from workers.polling import Poller
+from workers.reconciling import Reconciler
 from workers.turn import Turn
 
 log = structlog.get_logger()
@@ -47,7 +48,12 @@ class Worker:
         pollers = [
             Poller(self._services, name) for name, tool in crew.integrations.items() if tool.settings.can_call
         ]
-        loops = [self._dispatch(), errands.run(), *(loop for poller in pollers for loop in poller.loops())]
+        loops = [
+            self._dispatch(),
+            errands.run(),
+            *Reconciler(self._services).loops(),
+            *(loop for poller in pollers for loop in poller.loops()),
+        ]
         intake = [asyncio.create_task(work) for work in (stop.wait(), *loops)]
         heartbeat = asyncio.create_task(self._keep_leases())
         log.info("worker started")

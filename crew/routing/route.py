@@ -102,7 +102,9 @@ def _route(crew: Crew, heard: Heard, known: Known) -> Routed:
     if seen.parent and seen.parent.value != parent:
         change.parent = seen.parent.value
     change.link, change.unlink = sorted(seen.blockers - blockers), sorted(blockers - seen.blockers)
-    change.fulfils, change.reread = news.fulfils, news.reread
+    # Lists of issues may leave out the links that decide whether a backlog issue could start.
+    lacks_links = change.agent and change.backlog and notification.issue.blocked_by is None
+    change.fulfils, change.reread = news.fulfils, news.reread or bool(lacks_links and not heard.is_read)
     change.actor, change.acting_agent = news.cause.name, news.cause.agent
     change.occurred_at = notification.occurred_at
     _remember(now, project, change)

@@ -1,6 +1,6 @@
 """How the whole crew is doing, what it has done, and what waits on a human."""
 
-from litestar import get
+from litestar import get, post
 from msgspec import Struct
 
 from gateway.api.agents import Agent, describe_agents
@@ -38,6 +38,12 @@ class CrewStatus(Struct):
     """Issues that were assigned before Leadhand saw them, and that it has not started."""
     backlog_total: int
     lookups_waiting: int
+    syncing: int
+    """How many steps of a sync are left, as far as is known yet."""
+
+
+class Syncing(Struct):
+    integrations: list[str]
 
 
 @get("/api/status")
@@ -71,7 +77,17 @@ async def get_status(request: Request, services: Services) -> CrewStatus:
         backlog=backlog,
         backlog_total=backlog_total,
         lookups_waiting=await store.errands.size(),
+        syncing=await store.syncs.size(),
     )
+
+
+@post("/api/sync", status_code=202)
+async def start_sync(request: Request, services: Services) -> Syncing:
+    """Have the workers rebuild the tracker from the PM tools. `syncing` in the status counts down."""
+    request.user.require_human()
+    names = [name for name, tool in services.crew.integrations.items() if tool.settings.can_call]
+    await services.store.syncs.add(names)
+    return Syncing(names)
 
 
 @get("/api/events")
@@ -93,4 +109,4 @@ async def list_escalations(
     return slice_of(await services.store.events.escalations(), limit, cursor)
 
 
-HANDLERS = [get_status, list_events, list_escalations]
+HANDLERS = [get_status, start_sync, list_events, list_escalations]

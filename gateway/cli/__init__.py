@@ -29,6 +29,7 @@ _COMMANDS = {
     "why": ("inspect:why", "Say why an issue is running or not."),
     "deliveries": ("inspect:deliveries", "List the latest webhooks and what became of each."),
     "replay": ("inspect:replay", "Route a kept delivery again."),
+    "sync": ("inspect:sync", "Rebuild who is on what, and what blocks what, from the PM tools."),
     "task": ("tasks:app", "Create, show, assign, comment on, move and block issues."),
 }
 for order, (name, (target, summary)) in enumerate(_COMMANDS.items()):

@@ -1,12 +1,14 @@
 """The commands that ask a running gateway how things stand."""
 
+import sys
+import time
 from typing import Any
 from urllib.parse import quote
 
 from gateway.cli import output
 from gateway.cli.options import Data, Json
 from gateway.client import Client
-from gateway.home import Home
+from gateway.home import Failure, Home
 
 
 def status(*, json: Json = False, data: Data = None) -> None:
@@ -26,6 +28,19 @@ def deliveries(*, limit: int = 20, json: Json = False, data: Data = None) -> Non
 def replay(delivery: str, /, *, json: Json = False, data: Data = None) -> None:
     report = Client(Home.find(data=data)).call("POST", f"deliveries/{quote(delivery, safe='')}/replay")
     output.show(report, json, output.delivery)
+
+
+def sync(*, json: Json = False, data: Data = None) -> None:
+    client, told = Client(Home.find(data=data)), None
+    names = client.call("POST", "sync")["integrations"]
+    while (crew := client.call("GET", "status"))["syncing"]:
+        if not crew["workers"]:
+            raise Failure("No worker is running. The sync starts when one does.")
+        troubles = [trouble for tool in crew["integrations"] for trouble in tool["troubles"]]
+        if (progress := " ".join([f"{crew['syncing']} steps left.", *troubles])) != told:
+            print(told := progress, file=sys.stderr)
+        time.sleep(0.5)
+    output.show(crew, json, lambda _: f"Synced {', '.join(names) or 'nothing'}.\n\n{_status(crew)}")
 
 
 def _deliveries(page: Any) -> str:

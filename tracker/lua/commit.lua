@@ -103,7 +103,7 @@ local function apply(change, delivery_id)
   if change.agent then reassign(key, change) end
   local freed = (change.link or change.unlink) and relink(key, change)
   if change.state then restate(key, change) end
-  if change.link or change.unlink then take_back(key) end
+  if change.link or change.agent then take_back(key) end
   if not is_repeat then
     if change.stop then park(key, 'stopped', change.stop) end
     if change.restart then unpark(key, change.restart) end

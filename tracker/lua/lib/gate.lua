@@ -59,10 +59,12 @@ local function let_through(key, anyway, cause)
   deliver(agent, consequence(key, 'unblocked', #notes > 0 and table.concat(notes, ' ') or 'Nothing blocks it now.', cause))
 end
 
--- If the gate has shut since an assignment went through, take that back from the inbox.
+-- If a blocker has shut the gate since an assignment went through, take that back from the inbox.
+-- Either way, have the blockers read now and then, in case their end is never heard of.
 local function take_back(key)
   local agent = get(key, 'agent')
   if not agent or #open_blockers(key) == 0 then return end
+  call('ZADD', 'lh:rechecks', 'NX', now, key)
   for _, id in ipairs(call('LRANGE', 'lh:lane:' .. lane(agent, key), 0, -1)) do
     local entry = read_entry(agent, id)
     if entry.starts then
