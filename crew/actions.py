@@ -20,7 +20,7 @@ from crew.routing.reading import BLOCKED_BY, PARENT, relations
 from crew.routing.seen import OPEN
 from crew.views import IssueView, Member, Views
 from crew.writer import Writer
-from integrations.errors import Refused, Unsupported
+from integrations.errors import Missing, Refused, Unsupported
 from integrations.model import AGENT_PREFIX, Assignment, Issue, IssueType, Status, split_key
 from tracker.events import Events, LogEvent
 from tracker.execution import ExecutionTracker
@@ -98,17 +98,26 @@ class Actions:
         if not (title := " ".join(new.title.split())):
             raise Invalid("The title is empty.")
         assignee = new.assignee and self._assignable(new.assignee, project)
+        owner = self.crew.org.owner(project)
+        if by.kind == "agent" and owner and owner.lead == by.name and not (assignee or assign_later):
+            raise Invalid("You are this project's lead, so nobody else would triage it. Name an assignee.")
         parent = new.parent and await self._existing(by, new.parent)
         blockers = [await self._existing(by, blocker) for blocker in new.blocked_by]
+        await self._check_not_above(parent, blockers)
         quiet = bool(assignee) or assign_later
         key = await self.writer.create(by, id, project, title, new.body, new.type, parent, quiet=quiet)
         await self._log(by, "created", key)
-        if parent and (await self.tracker.get_issue(key)).parent != parent:
-            await self._relate(by, write_id(id, "parent"), key, PARENT, parent)
-        for blocker in blockers:
-            await self.add_dependency(by, write_id(id, blocker), key, blocker)
-        if assignee:
-            await self.assign(by, write_id(id, "assign"), key, assignee)
+        try:
+            if parent and (await self.tracker.get_issue(key)).parent != parent:
+                await self._relate(by, write_id(id, "parent"), key, PARENT, parent)
+            for blocker in blockers:
+                await self.add_dependency(by, write_id(id, blocker), key, blocker)
+            if assignee:
+                await self.assign(by, write_id(id, "assign"), key, assignee)
+        except (Refused, Forbidden) as refusal:
+            raise Refused(
+                f"{key} was created, so don't create it again, but it is not assigned: {refusal}"
+            ) from None
         return key
 
     async def assign(
@@ -122,7 +131,9 @@ class Actions:
             raise Forbidden(f"An outsider wrote {current.key}. Only a human can hand it to an agent.")
         act = by.act(current.key, handle if handle in self.crew.org.agents else None)
         if handover:
-            act.note, act.delegates, act.quiet = handover.note, handover.delegates, handover.quiet
+            act.delegates, act.quiet = handover.delegates, handover.quiet
+            # The assignee's turn could repeat in the open what the note drew from restricted text.
+            act.note = None if by.exposure.restriction else handover.note
         await self.writer.change(by, id, act, "assign", lambda line: self._assign(line, act, current, handle))
         await self._log(by, "assigned", current.key, f"To {handle or 'nobody'}. {act.note or ''}".strip())
 
@@ -145,9 +156,13 @@ class Actions:
 
     async def add_dependency(self, by: Principal, id: str, issue: str, blocked_by: str) -> None:
         """Raises `DependencyCycle`."""
-        key = (await self.permissions.to_write(by, issue)).key
         blocker = await self._existing(by, blocked_by)
+        if (await self.permissions.to_read(by, issue)).key == by.subject:
+            by.exposure.linked.append(blocker)
+        tracked = await self.permissions.to_write(by, issue)
+        key = tracked.key
         await self.tracker.check_dependency(key, blocker)
+        await self._check_not_above(tracked.parent, [blocker])
         await self._relate(by, id, key, BLOCKED_BY, blocker)
         await self._log(by, "linked", key, f"Blocked by {blocker}.")
 
@@ -162,9 +177,19 @@ class Actions:
 
     async def _existing(self, by: Principal, issue: str) -> str:
         """The key of an issue that another is to refer to, checked with its tool where that can be asked."""
+        if by.subject and issue in (await self.tracker.get_issue(by.subject)).blockers:
+            return issue  # A part can wait for whatever the whole does, readable or not.
         key = (await self.permissions.to_read(by, issue)).key
         can_call = self.crew.integrations[split_key(key)[0]].settings.can_call
         return (await self.lookups.issue(key)).key if can_call else key
+
+    async def _check_not_above(self, parent: str | None, blockers: list[str]) -> None:
+        passed = set()
+        while parent and blockers and parent not in passed:
+            if parent in blockers:
+                raise Invalid(f"{parent} waits for its children, so none of them can wait for it.")
+            passed.add(parent)
+            parent = (await self.tracker.get_issue(parent)).parent
 
     async def _assign(self, line: Line, act: Act, issue: Issue, handle: str | None) -> None:
         """Tools silently drop an account that is not eligible, so read back and fall back on the label."""
@@ -199,7 +224,7 @@ class Actions:
                 if relation != BLOCKED_BY or name != other_name:
                     raise Unsupported("Only a line can say this.")
                 await line.call(lambda client: client.link(ref, other_ref))
-            except Unsupported:
+            except (Unsupported, Missing):
                 await line.call(lambda client: client.append(ref, f"{relation}: {other}"))
             after = await self.lookups.issue(key, act)
             blockers, parent = relations(self.crew, key, after.body or "")

@@ -51,19 +51,21 @@ def hear(
     return Heard(integration, notification, reading, read_at or time.time(), read_at is not None, act)
 
 
-def from_webhook(crew: Crew, integration: str, headers: Headers, body: bytes) -> Arrival:
-    """Raises `NotJson`."""
+def from_webhook(
+    crew: Crew, integration: str, headers: Headers, body: bytes
+) -> tuple[Arrival, list[ExternalNotification]]:
+    """The arrival, and the notifications that it has yet to hear. Raises `NotJson`."""
     tool = crew.integrations[integration]
     arrival = Arrival(integration, body=body)
     arrival.mark = f"delivery {integration} {tool.delivery_id(headers) or hashlib.sha256(body).hexdigest()}"
     arrival.headers = {name: value for name, value in headers.items() if name.endswith(("-event", "-type"))}
     try:
-        arrival.heard = [hear(crew, integration, notification) for notification in tool.parse(headers, body)]
+        return arrival, tool.parse(headers, body)
     except Ignored as ignored:
         arrival.why = str(ignored)
     except Unreadable as unreadable:
         arrival.outcome, arrival.why = "unreadable", f"The payload has an unexpected shape: {unreadable}"
-    return arrival
+    return arrival, []
 
 
 def decide(
@@ -100,26 +102,33 @@ def decide(
 def _foresee(change: Change, known: Known, routed_so_far: dict[str, Known]) -> None:
     if change.record:
         earlier = routed_so_far.get(change.issue, known)
-        agent = earlier.agent if change.agent is None else change.agent or None
-        routed_so_far[change.issue] = Known(rev=change.record["rev"], seen=change.record["seen"], agent=agent)
+        routed_so_far[change.issue] = Known(
+            rev=change.record["rev"],
+            seen=change.record["seen"],
+            id=change.record.get("id", earlier.id),
+            agent=earlier.agent if change.agent is None else change.agent or None,
+            parked="stopped" if change.stop else None if change.restart else earlier.parked,
+        )
 
 
 def _after(known: Known, earlier: Known | None) -> Known:
-    if not earlier:
-        return known
-    return msgspec.structs.replace(known, rev=earlier.rev, seen=earlier.seen, agent=earlier.agent)
+    if earlier:
+        known.rev, known.seen, known.id = earlier.rev, earlier.seen, earlier.id
+        known.agent, known.parked = earlier.agent, earlier.parked
+    return known
 
 
 def rehearse(crew: Crew, integration: str, headers: Headers, body: bytes) -> Delivery:
     """What would become of a payload if nothing were known of its issues or their blockers."""
-    arrival = from_webhook(crew, integration, headers, body)
+    arrival, notifications = from_webhook(crew, integration, headers, body)
+    arrival.heard = [hear(crew, integration, notification) for notification in notifications]
     commit, routing, _ = decide(
         crew, arrival, [Known(key=heard.notification.issue.key) for heard in arrival.heard], {}
     )
     result = Result(outcome=commit.outcome)
     for change in commit.changes:
         for wake in change.wakes:
-            is_held = wake.entry.starts and change.link and not wake.entry.comment
+            is_held = wake.entry.starts and change.link != change.resolved_links and not wake.entry.comment
             woken = Woken(change.issue, wake.entry.event, wake.agent, wake.entry.reason)
             (result.held if is_held else result.woken).append(woken)
     return report([(routing, result)])

@@ -5,21 +5,26 @@ from collections import deque
 from itertools import islice
 
 import msgspec
+import structlog
 
 from crew.crew import Crew
 from crew.delivery import Arrival, decide, from_webhook, hear
 from crew.reports import Routing
+from crew.routing.heard import Heard
 from crew.routing.route import question_for
 from integrations.model import split_key
 from integrations.notification import ExternalNotification
 from integrations.protocol import Headers
+from tracker.connection import StorageError
 from tracker.intake import Intake, Known, Result
 from tracker.writes import Act
 
+log = structlog.get_logger()
+
 BATCH = 128
 BATCH_BYTES = 8_000_000
-INLINE_BYTES = 64_000
-"""A larger body is parsed in a thread, so that reading its text holds up no other."""
+INLINE_CHARACTERS = 4_000
+"""Longer text is read in a thread, since dense markup would hold up every other delivery."""
 
 Waiting = tuple[Arrival, asyncio.Future[Result]]
 
@@ -56,14 +61,27 @@ class NotificationService:
     ) -> Result:
         """Take in what a poll found, or what we read or wrote ourselves."""
         integration = split_key(notification.issue.key)[0]
-        texts = (notification.issue.body, notification.comment and notification.comment.body)
-        if sum(len(text) for text in texts if text) > INLINE_BYTES:
-            heard = await asyncio.to_thread(
+        heard = await self.hear(integration, notification, read_at=read_at, act=act)
+        return await self.submit(Arrival(integration, [heard], quiet=True))
+
+    async def hear(
+        self,
+        integration: str,
+        notification: ExternalNotification,
+        *,
+        read_at: float | None = None,
+        act: Act | None = None,
+    ) -> Heard:
+        texts = (
+            notification.issue.body,
+            notification.comment and notification.comment.body,
+            notification.previous_text,
+        )
+        if sum(len(text) for text in texts if text) > INLINE_CHARACTERS:
+            return await asyncio.to_thread(
                 hear, self._crew, integration, notification, read_at=read_at, act=act
             )
-        else:
-            heard = hear(self._crew, integration, notification, read_at=read_at, act=act)
-        return await self.submit(Arrival(integration, [heard], quiet=True))
+        return hear(self._crew, integration, notification, read_at=read_at, act=act)
 
     def submit(self, arrival: Arrival) -> asyncio.Future[Result]:
         result: asyncio.Future[Result] = asyncio.get_running_loop().create_future()
@@ -73,9 +91,9 @@ class NotificationService:
         return result
 
     async def _parse(self, integration: str, headers: Headers, body: bytes) -> Arrival:
-        if len(body) > INLINE_BYTES:
-            return await asyncio.to_thread(from_webhook, self._crew, integration, headers, body)
-        return from_webhook(self._crew, integration, headers, body)
+        arrival, notifications = from_webhook(self._crew, integration, headers, body)
+        arrival.heard = [await self.hear(integration, notification) for notification in notifications]
+        return arrival
 
     async def _drain(self) -> None:
         while self._waiting:
@@ -94,6 +112,9 @@ class NotificationService:
             for (arrival, future), result in zip(batch, results, strict=True):
                 if result.outcome == "stale":
                     self._waiting.append((arrival, future))
+                elif result.outcome == "failed" and not future.done():
+                    log.error("commit failed", integration=arrival.integration, error=result.error)
+                    future.set_exception(StorageError(result.error))
                 elif not future.done():
                     future.set_result(result)
 

@@ -14,13 +14,12 @@ class Permissions:
 
     async def to_read(self, by: Principal, issue: str) -> TrackedIssue:
         """Resolve a typed key or URL. An agent reaches its units' projects and any issue routed to it."""
-        subject = by.lease.subject if by.lease else None
-        key = self._crew.keys.issue(issue, near=subject)
+        key = self._crew.keys.issue(issue, near=by.subject)
         if not key:
             names = ", ".join(self._crew.integrations)
             raise Unknown(f"`{issue[:100]}` is no issue's key or URL. A key starts with one of: {names}.")
         tracked = await self._tracker.get_issue(key)
-        is_routed = tracked.key == subject or by.name in (tracked.agent, *tracked.waiting)
+        is_routed = tracked.key == by.subject or by.name in (tracked.agent, *tracked.waiting)
         if not is_routed:
             self._check_reach(by, self._crew.keys.project_of(tracked.key))
         return tracked
@@ -48,10 +47,17 @@ class Permissions:
             own = ", ".join(self._crew.org.projects_of(by.name)[:30]) or "none"
             raise Forbidden(f"{project} is outside {by.name}'s projects, which are: {own}.")
 
+    async def _must_wait(self, by: Principal) -> bool:
+        """A blocker can come in mid-turn. Triage goes on regardless, since the gate holds what it assigns."""
+        if by.comment_only or by.triaging or not by.lease:
+            return by.comment_only
+        subject = await self._tracker.get_issue(by.lease.subject)
+        return not subject.resolved and not set(subject.open_blockers) <= set(by.exposure.linked)
+
     async def _check_flow(self, by: Principal, project: str, key: str | None, *, comment: bool) -> None:
         """What a turn has read must not reach more people than could read it."""
         exposure = by.exposure
-        if by.comment_only and not comment:
+        if not comment and await self._must_wait(by):
             raise Forbidden("The issue may not start yet, so this turn may only read and comment.")
         if exposure.restricted_issue not in (None, key):
             raise Forbidden(

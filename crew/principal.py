@@ -30,13 +30,15 @@ class TooManyIssues(Exception):
 
 
 class Exposure(Struct, omit_defaults=True):
-    """What a turn has read, which limits where it may write."""
+    """What a turn has read and done, which limits where it may write."""
 
     private: bool = False
     restricted_issue: str | None = None
     restriction: str | None = None
     threads: dict[str, dict[str, Account]] = {}
     """For each issue that it read, the people there by the name that it was shown."""
+    linked: list[str] = []
+    """The blockers that it added itself, and so needn't stop for."""
 
 
 class Principal(Struct, kw_only=True):
@@ -44,8 +46,10 @@ class Principal(Struct, kw_only=True):
     kind: Literal["agent", "human", "notice"]
     chain: str
     depth: int = 0
+    subject: str | None = None
+    """The issue that was routed to it, and so is in scope wherever it lies."""
     lease: Lease | None = None
-    """A turn's. Its subject is in scope, and losing it fences off every write."""
+    """A turn's. Losing it fences off every write."""
     comment_only: bool = False
     triaging: bool = False
     exposure: Exposure = field(default_factory=Exposure)

@@ -67,7 +67,7 @@ def report(stages: list[tuple[Routing, Result]]) -> Delivery:
         notice.recipients.append(Recipient(wake.agent, wake.reason))
     sentences = [f"{wake.agent} {_REASONS[wake.reason].format(issue=wake.issue)}." for wake in woken]
     sentences += [f"{wake.issue} waits at the gate, and {wake.agent} hears when it opens." for wake in held]
-    assert result.outcome != "stale"
+    assert result.outcome not in ("stale", "failed")
     why = " ".join(sentences) or _silence(routing, result)
     outcome = "routed" if woken else result.outcome
     return Delivery(result.delivery, routing.integration, None, outcome, why, list(notices.values()))

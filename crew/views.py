@@ -11,7 +11,7 @@ from msgspec import Struct
 from crew.crew import Crew
 from crew.lookups import Lookups
 from crew.principal import Forbidden, Principal
-from crew.routing.seen import Admitted
+from crew.routing.seen import Admitted, Seen
 from integrations.model import Account, Comment, Issue, split_key
 from tracker.execution import ExecutionTracker, TrackedIssue
 
@@ -150,18 +150,21 @@ class Views:
 
     async def is_outsiders(self, issue: Issue, tracked: TrackedIssue) -> bool:
         """Whether an outsider wrote the issue and no member has let it in."""
-        return not tracked.admitted and not await self._is_members(issue)
+        return not tracked.admitted and not await self._is_members(issue, tracked)
 
-    async def _is_members(self, issue: Issue) -> bool:
+    async def _is_members(self, issue: Issue, tracked: TrackedIssue) -> bool:
+        """An author who was a member when routing asked stays one, even after leaving the project."""
+        if Seen.of(tracked.seen).author == "member":
+            return True
         return not issue.author or await self._lookups.is_member(
             self._crew.keys.project_of(issue.key), issue.author
         )
 
     async def _head(self, by: Principal, issue: Issue, tracked: TrackedIssue) -> IssueView:
-        if issue.restriction and not (by.lease and by.lease.subject == issue.key):
+        if issue.restriction and by.subject != issue.key:
             raise Withheld(f"{issue.key} is restricted. Only a turn on that issue may read it.")
         title, body, warning = issue.title, issue.body, None
-        if not await self._is_members(issue):
+        if not await self._is_members(issue, tracked):
             if not tracked.admitted:
                 raise Withheld(f"An outsider wrote {issue.key}, and no member has handed it to an agent.")
             admitted = msgspec.json.decode(tracked.admitted, type=Admitted)

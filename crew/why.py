@@ -15,6 +15,12 @@ NO_MODEL = Afk(
     for_all_work=True,
 )
 
+RETRY = "Comment `leadhand retry` on the issue to go on."
+
+
+def loop_breach(turns: int) -> str:
+    return f"Agents have taken {turns} turns in a row with no human acting."
+
 
 def away(crew: Crew, agent: str, presence: Presence) -> Afk | None:
     """Why the agent can't work, if it can't."""
@@ -41,6 +47,8 @@ async def why(crew: Crew, store: Store, issue: TrackedIssue) -> str:
         return f"{issue.agent} waits for its open children: {', '.join(issue.open_children)}."
     if issue.agent:
         return f"{issue.agent} has dealt with all that it heard of. A comment wakes it again."
+    if crew.keys.project_of(issue.key) not in crew.org:
+        return "It has no agent, and no unit lists its project, so no lead hears of it. Assign an agent."
     return "It has no agent. Assign one, or comment `leadhand retry` to send it to triage."
 
 

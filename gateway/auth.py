@@ -5,11 +5,10 @@ import time
 from dataclasses import dataclass
 from secrets import token_hex
 
-import msgspec
 from litestar.exceptions import NotAuthorizedException
 
 from crew.crew import Crew
-from crew.principal import ADMIN, Forbidden, Principal
+from crew.principal import ADMIN, Exposure, Forbidden, Principal
 from crew.routing.seen import Seen
 from tracker.execution import TrackedIssue
 
@@ -27,13 +26,20 @@ class Caller:
         if self.is_agent and handle != self.name:
             raise Forbidden("An agent's token reaches only its own inbox.")
 
-    def principal(self, on: TrackedIssue | None = None) -> Principal:
-        """A human's act starts a chain. An agent's continues that of the latest entry on the issue."""
+    def principal(self, on: TrackedIssue | None = None, restriction: str | None = None) -> Principal:
+        """A human's act starts a chain. An agent's continues that of the latest entry on the issue.
+
+        `restriction` is that of an entry that the agent has there, which it must answer in kind.
+        """
         if not self.is_agent:
             return Principal(name=self.name, kind="human", chain=token_hex(8))
-        seen = msgspec.json.decode(on.seen, type=Seen) if on and on.seen else Seen()
+        seen = Seen.of(on.seen if on else None)
         chain = seen.chain or f"{self.name}@{time.time() // 3600:.0f}"
-        return Principal(name=self.name, kind="agent", depth=seen.depth + 1, chain=chain)
+        by = Principal(name=self.name, kind="agent", depth=seen.depth + 1, chain=chain)
+        if on and self.name in (on.agent, *on.waiting):
+            by.subject = on.key
+            by.exposure = Exposure(restricted_issue=restriction and on.key, restriction=restriction)
+        return by
 
 
 class Tokens:

@@ -23,8 +23,7 @@ DEFUSED = "@\N{ZERO WIDTH SPACE}"
 
 def prose(text: str, *, links: bool = False) -> str:
     """See `Integration.prose`."""
-    if _MARKUP.search(text):
-        text = "\n".join(_spoken_blocks(text, links))
+    text = "\n".join(_spoken_blocks(text, links)) if _MARKUP.search(text) else text.replace("\r", "\n")
     return text if links else _ADDRESS.sub(" ", text)
 
 
@@ -49,6 +48,8 @@ def _spoken_words(tokens: list[Token], links: bool) -> Iterator[str]:
             yield "\n"
         elif token.type == "text" and not silent:
             yield token.content
+        elif token.type == "code_inline" and links and not silent and " " not in token.content:
+            yield f"`{token.content}`"
         elif token.tag not in ("em", "strong"):
             yield " "
 

@@ -54,6 +54,10 @@ class Account(Struct, frozen=True, omit_defaults=True):
         return bool(self.name and other.name and self.name.lower() == other.name.lower())
 
 
+UNNAMED = Account()
+"""An author whom the payload doesn't name, in a project where outsiders can write."""
+
+
 class Standing(Struct, frozen=True):
     """What a tool says of an account when asked."""
 
@@ -80,6 +84,8 @@ class Issue(Struct, kw_only=True, omit_defaults=True):
     labels: tuple[str, ...] | None = None
     blocked_by: tuple[str, ...] | None = None
     """The keys of all its native blockers, resolved ones too."""
+    resolved_blockers: tuple[str, ...] = ()
+    """Those of its blockers that the payload shows to be resolved."""
     parent: str | None = None
     pull_request: bool = False
     closes: str | None = None

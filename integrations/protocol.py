@@ -144,7 +144,8 @@ class Integration(ABC, Generic[S]):
     def prose(self, text: str, *, links: bool = False) -> str:
         """What the writer says, line by line, without code, quotes or hidden text, in linear time.
 
-        Links are left out too, or with `links` stand as their addresses. Native mentions stay.
+        Links are left out too, or with `links` stand as their addresses, and one word of code
+        stays in backticks. Native mentions stay.
         """
 
     @abstractmethod

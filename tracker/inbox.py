@@ -41,6 +41,13 @@ class Entry(Record, kw_only=True):
         return int(self.id.partition("-")[0]) / 1000
 
 
+class LoopGuard(Record):
+    turns: int
+    detail: str
+    """For the human, when a claim would be one turn more than that."""
+
+
+_lane = Script("lane", Items[Entry])
 _peek = Script("peek", Items[Entry])
 _claim = Script("claim", Items[Entry])
 _acknowledge = Script("acknowledge", int)
@@ -54,11 +61,20 @@ class Inboxes:
         """Entries not yet dealt with, oldest first."""
         return await _peek(self._redis, given(agent=agent, most=most, after=after))
 
+    async def on(self, agent: str, subject: str) -> list[Entry]:
+        """The agent's entries on one issue."""
+        return (await _lane(self._redis, given(agent=agent, subject=subject))).items
+
     async def claim(
-        self, agent: str, most: int, lease_seconds: float, wait_seconds: float = 0
+        self,
+        agent: str,
+        most: int,
+        lease_seconds: float,
+        wait_seconds: float = 0,
+        guard: LoopGuard | None = None,
     ) -> list[Entry]:
         """Take entries for an external agent. Unless acknowledged, they come back when the lease ends."""
-        request = given(agent=agent, most=most, lease=milliseconds(lease_seconds))
+        request = given(agent=agent, most=most, lease=milliseconds(lease_seconds), guard=guard)
         if (entries := (await _claim(self._redis, request)).items) or not wait_seconds:
             return entries
         clock = asyncio.get_running_loop().time

@@ -82,6 +82,8 @@ class Change(Record):
     just_resolved: bool = False
     parent: str | None = None
     link: list[str] = []
+    resolved_links: list[str] = []
+    """New blockers that the payload shows to be resolved, in case nothing else is known of them."""
     unlink: list[str] = []
     wakes: list[Wake] = []
     stop: str | None = None
@@ -93,6 +95,7 @@ class Change(Record):
     reread: bool = False
     actor: str | None = None
     acting_agent: str | None = None
+    by_outsider: bool = False
     occurred_at: datetime | None = None
 
 
@@ -118,8 +121,9 @@ class Woken(Struct, frozen=True):
 
 
 class Result(Record):
-    outcome: Outcome | Literal["stale"]
-    """`stale`: what routing read has moved, and nothing was done."""
+    outcome: Outcome | Literal["stale", "failed"]
+    """`stale`: what routing read has moved, and nothing was done. `failed`: the script did, with `error`."""
+    error: str | None = None
     delivery: str | None = None
     redelivered: bool = False
     woken: list[Woken] = []

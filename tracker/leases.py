@@ -127,9 +127,9 @@ class Leases:
             given(lease=lease, delay=milliseconds(seconds), setback=is_setback, afk=afk, event=event),
         )
 
-    async def park(self, lease: Lease, afk: Afk, event: LogEvent) -> None:
+    async def park(self, lease: Lease, afk: Afk, event: LogEvent, past: PastTurn | None = None) -> None:
         """Keep the entries, shut the issue's gate, and escalate once."""
-        await _finish(self._redis, given(lease=lease, park=True, afk=afk, event=event))
+        await _finish(self._redis, given(lease=lease, park=True, afk=afk, event=event, past=past))
 
     async def past_turns(self, subject: str) -> list[PastTurn]:
         turns = await self._redis.lrange(f"lh:turns:{subject}", 0, -1)

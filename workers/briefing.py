@@ -10,6 +10,7 @@ from crew.directory import BOT
 from crew.principal import Exposure, Forbidden, Principal
 from crew.services import Services
 from crew.views import LONGEST_TEXT, UNTRUSTED, CommentView, IssueView, Thread, Withheld, shorten
+from crew.why import loop_breach
 from integrations.errors import Refused
 from integrations.model import Issue, split_key
 from tracker.execution import TrackedIssue
@@ -30,7 +31,7 @@ class Brief(Struct, kw_only=True):
     situation: str | None = None
     """`None` if the entries need no turn after all."""
     triage: bool = False
-    must_answer: bool = False
+    is_assignment: bool = False
     comment_only: bool = False
     depth: int = 0
     chain: str = ""
@@ -42,6 +43,7 @@ class Brief(Struct, kw_only=True):
             kind="agent",
             chain=self.chain,
             depth=self.depth,
+            subject=lease.subject,
             lease=lease,
             comment_only=self.comment_only,
             triaging=self.triage,
@@ -65,34 +67,41 @@ async def brief(services: Services, lease: Lease, entries: list[Entry], thread: 
     tracked = await services.store.tracker.get_issue(lease.subject)
     unowned = is_unowned(services, thread.issue) if thread else not (tracked.agent or tracked.resolved)
     live = [entry for entry in entries if _still_holds(entry, lease.agent, tracked, unowned=unowned)]
-    if triage := any(entry.triage for entry in live) and not tracked.parked:
-        entries = [entry for entry in entries if entry.triage or entry not in live]  # The rest follow.
-        live = [entry for entry in live if entry.triage]
-    result = Brief(entries=[entry.id for entry in entries], triage=triage)
+    spent = [entry for entry in entries if entry not in live]
+    # Triage is a turn of its own. What else waits makes the follow-up.
+    to_triage = [] if tracked.parked else [entry for entry in live if entry.triage]
+    live = to_triage or live
+    result = Brief(entries=[entry.id for entry in spent + live], triage=bool(to_triage))
     if not live:
         return result
 
     nearest = min(live, key=lambda entry: entry.depth)
     result.depth, result.chain = nearest.depth + 1, nearest.chain or lease.subject
     if result.depth > (most := services.crew.config.guards.chain_turns):
-        raise Breach("loop", f"Agents have taken {most} turns in a row with no human acting.")
-    result.comment_only = not (triage or tracked.may_start or tracked.resolved)
-    result.must_answer = any(entry.starts for entry in live) and not result.comment_only
-    by = result.principal(lease)
+        raise Breach("loop", loop_breach(most))
+    result.comment_only = not (result.triage or tracked.may_start or tracked.resolved)
+    result.is_assignment = any(entry.starts for entry in live) and not result.comment_only
     try:
-        issue = await _view(services, by, thread, live) if thread else _from_payloads(by, tracked, live)
-    except Withheld:
-        return result
-    past = await services.store.leases.past_turns(lease.subject)
-    result.situation = render(
-        "situation",
-        entries=live[-20:],
-        issue=issue,
-        children=await _children(services, by, tracked, live),
-        past=[turn for turn in past if turn.agent == lease.agent and not turn.restricted],
-        comment_only=result.comment_only,
-    )
+        result.situation = await _situation(services, result.principal(lease), tracked, live, thread)
+    except Withheld as withheld:
+        if any(entry.starts or entry.human for entry in live):
+            raise Breach("stall", f"{withheld} Mention an agent on it to let it in.") from None
     return result
+
+
+async def _situation(
+    services: Services, by: Principal, tracked: TrackedIssue, entries: list[Entry], thread: Thread | None
+) -> str:
+    """What it shows is noted in the principal's exposure, which is the brief's own."""
+    past = await services.store.leases.past_turns(tracked.key)
+    return render(
+        "situation",
+        entries=entries[-20:],
+        issue=await _view(services, by, thread, entries) if thread else _from_payloads(by, tracked, entries),
+        children=await _children(services, by, tracked, entries),
+        past=[turn for turn in past if turn.agent == by.name and not turn.restricted],
+        comment_only=by.comment_only,
+    )
 
 
 def _still_holds(entry: Entry, agent: str, tracked: TrackedIssue, *, unowned: bool) -> bool:
@@ -100,7 +109,9 @@ def _still_holds(entry: Entry, agent: str, tracked: TrackedIssue, *, unowned: bo
         return True
     if entry.event == "children_done" and tracked.open_children:
         return False
-    return tracked.agent == agent if entry.starts else unowned or not entry.triage
+    if entry.starts:
+        return tracked.agent == agent
+    return unowned if entry.triage else True
 
 
 async def _view(services: Services, by: Principal, thread: Thread, entries: list[Entry]) -> IssueView:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import msgspec
 import structlog
 
-from crew.delivery import Arrival, hear
+from crew.delivery import Arrival
 from crew.principal import LEADHAND, Principal, write_id
 from crew.reports import Notice, Routing
 from crew.routing.entries import wakes_for_watchers
@@ -78,7 +78,9 @@ class Errands:
             )
         )
         fresh = msgspec.structs.replace(notification, issue=issue)
-        result = hear(self.services.crew, heard.integration, fresh, read_at=read_at, act=heard.act)
+        result = await self.services.notifications.hear(
+            heard.integration, fresh, read_at=read_at, act=heard.act
+        )
         # The act's own words are those that it came with, whatever has been edited in since.
         result.reading.mentioned, result.facts = heard.reading.mentioned, heard.facts
         return result

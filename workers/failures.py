@@ -12,6 +12,10 @@ class Breach(Exception):
 class ModelUnavailable(Exception):
     """The model can't answer now. The work is tried again until it can."""
 
+    def __init__(self, message: str, *, may_be_billed: bool = False) -> None:
+        super().__init__(message)
+        self.may_be_billed = may_be_billed
+
 
 class Later(Exception):
     """Nothing is wrong, but the turn can't go on yet."""

@@ -41,7 +41,7 @@ class Hands:
     by: Principal
     journal: Journal
     record: list[Used] = field(default_factory=list)
-    has_written: bool = False
+    written: list[str] = field(default_factory=list)
     _unexplained: dict[str, str] = field(default_factory=dict)
     _failures: Counter[str] = field(default_factory=Counter)
     _writes: int = 0
@@ -54,18 +54,18 @@ class Hands:
         outcome = await self.journal.step(step, _Outcome, lambda: self._run(step, tool))
         self.by.exposure = outcome.exposure
         done = Used(tool.name(), tool.model_dump_json(exclude_defaults=True), outcome.result, outcome.failed)
-        self.note(done)
+        self.add(done)
         target = f"{done.tool} {getattr(tool, 'issue', '')}"
         if tool.writes and done.failed:
             self._unexplained[target] = f"{done.tool} failed: {done.result}"
         elif tool.writes:
-            self.has_written = True
+            self.written.append(f"{done.tool}({shorten(done.arguments, 160)}): {done.result}")
             self._unexplained.pop(target, None)
             if isinstance(tool, Comment):
                 self._unexplained.clear()
         return done
 
-    def note(self, done: Used) -> None:
+    def add(self, done: Used) -> None:
         self.record.append(
             Used(done.tool, shorten(done.arguments, 1500), shorten(done.result, 1500), done.failed)
         )
@@ -79,7 +79,7 @@ class Hands:
         """Why the turn can't be called done, whatever the model says."""
         if self._unexplained:
             return f"{' '.join(self._unexplained.values())} Put that right, or say so in a comment."
-        return None if self.has_written else "Nothing has been written. Put your result in a comment."
+        return None if self.written else "Nothing has been written. Put your result in a comment."
 
     async def _run(self, step: str, tool: Tool) -> _Outcome:
         try:

@@ -102,6 +102,10 @@ class Mind:
 
         (response,) = ModelMessagesTypeAdapter.validate_json(await self.journal.step(step, str, ask))
         assert isinstance(response, ModelResponse)
+        if response.finish_reason == "length":
+            raise Breach("budget", "The model's reply was cut off. Raise its `max_tokens`, or ask for less.")
+        if response.finish_reason == "content_filter":
+            raise Breach("llm_unavailable", "The model refused to answer.")
         return response
 
     async def _request(
@@ -120,7 +124,8 @@ class Mind:
         )
         schemas = [tool.parameters_json_schema for tool in parameters.function_tools]
         size = (len(ModelMessagesTypeAdapter.dump_json(messages)) + len(as_json(schemas))) // BYTES_A_TOKEN
-        await self._reserve(provider.cost(RequestUsage(input_tokens=size, output_tokens=longest)), limits)
+        most = RequestUsage(input_tokens=size, output_tokens=longest)
+        await self._reserve(provider.cost(most), limits)
         usage = RequestUsage(input_tokens=size)  # What a call that is cut short is taken to cost.
         try:
             response = await provider.request(
@@ -129,8 +134,8 @@ class Mind:
             usage.output_tokens = len(ModelMessagesTypeAdapter.dump_json([response])) // BYTES_A_TOKEN
             usage = response.usage if response.usage.input_tokens else usage  # Some servers report none.
             return response
-        except (ModelUnavailable, Breach):
-            usage = RequestUsage()
+        except (ModelUnavailable, Breach) as error:
+            usage = most if isinstance(error, ModelUnavailable) and error.may_be_billed else RequestUsage()
             raise
         finally:
             with suppress(StorageError):  # The reservation is then charged in full.

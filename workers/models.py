@@ -24,6 +24,17 @@ OPENAI_URL = "https://api.openai.com/"
 
 # These say that the set-up is wrong, not this request, so all work waits for the fix instead of parking.
 _SET_UP = (exceptions.ModelAuthenticationError, exceptions.ModelNotFoundError)
+_ANSWER_LOST = (
+    exceptions.ModelRequestTimeout,
+    exceptions.ModelTimeoutError,
+    exceptions.ModelInvalidResponseError,
+)
+
+
+def _never_connected(error: BaseException | None) -> bool:
+    return error is not None and (
+        type(error).__name__ == "ConnectTimeout" or _never_connected(error.__cause__)
+    )
 
 
 @dataclass
@@ -89,11 +100,18 @@ class Provider:
             return ModelUnavailable(
                 f"{name} can't be used{status}. Check its name and `api_key`, and restart."
             )
+        if isinstance(error, exceptions.ModelQuotaExceededError):
+            return ModelUnavailable(
+                f"The account for {name} is out of credit. Work goes on when it has more."
+            )
         if isinstance(error, exceptions.ModelRequestRejectedError | exceptions.ContentFilterError):
             return Breach(
                 "llm_unavailable", f"{name} rejected the request{status}. The worker's log says why."
             )
-        return ModelUnavailable(f"{name} is not answering{status}. Work goes on by itself when it does.")
+        return ModelUnavailable(
+            f"{name} is not answering{status}. Work goes on by itself when it does.",
+            may_be_billed=isinstance(error, _ANSWER_LOST) and not _never_connected(error),
+        )
 
     def _redact(self, text: str) -> str:
         key = self.settings.api_key

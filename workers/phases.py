@@ -123,5 +123,5 @@ class Work:
             done = await self.hands.use(step, parse(call, self.tools))
         except BadCall as error:
             done = Used(call.tool_name, call.args_as_json_str(), str(error), failed=True)
-            self.hands.note(done)
+            self.hands.add(done)
         return f"Failed: {done.result}" if done.failed else done.result

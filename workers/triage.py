@@ -10,6 +10,8 @@ from crew.actions import Handover, NewIssue
 from crew.principal import Principal, write_id
 from crew.services import Services
 from integrations.model import IssueType
+from tracker.inbox import Entry
+from tracker.intake import ANY_REVISION, Change, Commit, Wake
 from workers.briefing import is_unowned
 from workers.calls import BadCall, Call
 from workers.failures import Breach
@@ -65,12 +67,14 @@ class Triage:
     mind: Mind
     by: Principal
     key: str
+    was_delegated: bool
 
     async def run(self, situation: str) -> str:
         """Returns what was decided."""
-        crew, journal = self.services.crew, self.mind.journal
+        crew = self.services.crew
         candidates = crew.org.candidates(self.by.name, crew.keys.project_of(self.key))
-        choices: list[type[Decision]] = [Assign, Split, Ask, Leave]
+        choices: list[type[Decision]] = [Assign, Ask, Leave]
+        choices += [] if self.by.exposure.restriction else [Split]  # Its parts could be read by more people.
         choices += [HandUp] if crew.org.manager(self.by.name) else []
         await self._take_desk()
         prompt = render("triage", situation=situation, roster=await self.services.actions.roster(candidates))
@@ -80,12 +84,9 @@ class Triage:
                 step, "triage", prompt, choices, lambda made: _check(made, candidates)
             )
             try:
-                if not (
-                    isinstance(decision, Leave)
-                    or await journal.step(f"{step}/ours", bool, self._is_still_ours)
-                ):
+                if await self._is_overtaken(decision):
                     return "Left it, since somebody else had taken it meanwhile."
-                return await self._carry_out(write_id(journal.turn_id, step), decision)
+                return await self._carry_out(write_id(self.mind.journal.turn_id, step), decision)
             except REFUSALS as refusal:
                 problem = str(refusal)
                 prompt += f"\nYour decision `{decision.name()}` failed: {problem} Decide again."
@@ -98,17 +99,35 @@ class Triage:
         while not await self.services.store.leases.take_desk(self.mind.lease):  # noqa: ASYNC110
             await asyncio.sleep(0.02)
 
-    async def _is_still_ours(self) -> bool:
-        """If a human assigned the issue while the lead was thinking, the human wins."""
-        issue = await self.services.lookups.issue(self.key)
-        return (
-            is_unowned(self.services, issue)
-            or await self.services.store.tracker.get_agent(self.key) == self.by.name
+    async def _is_overtaken(self, decision: Decision) -> bool:
+        """If a human assigned the issue while the lead was thinking, or waiting to retry, the human wins."""
+        if isinstance(decision, Leave) or is_unowned(
+            self.services, await self.services.lookups.issue(self.key)
+        ):
+            return False
+        return await self.services.store.tracker.get_agent(self.key) != self.by.name
+
+    async def _keep(self, id: str) -> None:
+        """The issue was delegated to the lead, who has it already, so no assignment would start the work."""
+        by = self.by
+        entry = Entry(
+            issue=self.key,
+            event="assigned",
+            reason="assignee",
+            actor=by.name,
+            starts=True,
+            depth=by.depth,
+            chain=by.chain,
         )
+        change = Change(self.key, ANY_REVISION, wakes=[Wake(by.name, entry, once=id)])
+        await self.services.store.intake.commit([(Commit(changes=[change], outcome="unrouted"), b"")])
 
     async def _carry_out(self, id: str, decision: Decision) -> str:
         actions, org = self.services.actions, self.services.crew.org
         match decision:
+            case Assign(agent=self.by.name) if self.was_delegated:
+                await self._keep(id)
+                return f"Kept it. {decision.reason}"
             case Assign(agent=agent):
                 delegates = (
                     agent != self.by.name and org.leads_others(agent) and org.agents[agent].executor == "llm"
@@ -132,10 +151,11 @@ class Triage:
         """No part starts before all exist and the lead has the parent, or the first could end it early."""
         actions, project = self.services.actions, self.services.crew.keys.project_of(self.key)
         await actions.assign(self.by, write_id(id, "parent"), self.key, self.by.name, Handover(quiet=True))
+        inherited = (await self.services.store.tracker.get_issue(self.key)).open_blockers
         keys: dict[int, str] = {}
         for index in _in_order(split):
             part = split.parts[index]
-            blockers = [keys[earlier] for earlier in part.after]
+            blockers = [keys[earlier] for earlier in part.after] or inherited
             new = NewIssue(
                 project, part.title, part.body, IssueType.TASK, parent=self.key, blocked_by=blockers
             )

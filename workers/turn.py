@@ -10,9 +10,11 @@ from crew.config.schema import ModelSettings
 from crew.principal import TooManyIssues
 from crew.services import Services
 from crew.views import shorten
+from crew.why import RETRY
 from integrations.errors import Refused, Unavailable
 from tracker.connection import StorageError
 from tracker.events import LogEvent
+from tracker.inbox import Entry
 from tracker.leases import Afk, Lease, LeaseLost, Opening, PastTurn
 from workers.briefing import Brief, brief, read_afresh
 from workers.failures import Breach, DayIsSpent, Later, ModelUnavailable, backoff
@@ -39,6 +41,8 @@ class Turn:
     services: Services
     providers: Mapping[ModelSettings, Provider]
     lease: Lease
+    _hands: Hands | None = None
+    _is_public: bool = False
 
     async def run(self) -> None:
         try:
@@ -80,36 +84,53 @@ class Turn:
             )
         journal = Journal(leases, lease, opening)
         thread = await read_afresh(services, lease.subject)
-        # The read may have shut the gate. A comment that came after it is for the follow-up.
-        before = {entry.id for entry in opening.entries}
-        entries = [entry for entry in (await leases.begin(lease)).entries if entry.id in before]
-        task = journal.recall("brief", Brief) or await brief(services, lease, entries, thread)
+        task = journal.recall("brief", Brief) or await brief(
+            services, lease, await self._remaining(opening), thread
+        )
         if not task.situation:
             await leases.complete(lease, task.entries)
             return
         journal.note("brief", task)
-        by = task.principal(lease)
+        by, self._is_public = task.principal(lease), bool(thread and thread.issue.public)
+        self._hands = hands = Hands(services.actions, by, journal)
         mind = Mind(services.crew, self.providers, services.store.budget, lease, journal)
         if task.triage:
-            summary = await Triage(services, mind, by, lease.subject).run(task.situation)
+            summary = await Triage(services, mind, by, lease.subject, task.is_assignment).run(task.situation)
         else:
-            work = Work(mind, Hands(services.actions, by, journal), lease.subject, task.situation)
-            summary = await work.run(must_answer=task.must_answer)
-        is_sensitive = bool(
-            by.exposure.restriction or (by.exposure.private and thread and thread.issue.public)
-        )
-        past = PastTurn(agent=lease.agent, summary=shorten(summary, 500), restricted=is_sensitive)
+            summary = await Work(mind, hands, lease.subject, task.situation).run(
+                must_answer=task.is_assignment
+            )
+        past = self._past(hands, shorten(summary, 500))
         await leases.complete(lease, task.entries, past, self._event("turn.done", past.summary))
         log.info("turn done", agent=lease.agent, issue=lease.subject)
 
+    async def _remaining(self, opening: Opening) -> list[Entry]:
+        """The read may have had the gate take entries back. Those that came after it are the follow-up's."""
+        before = {entry.id for entry in opening.entries}
+        return [
+            entry
+            for entry in (await self.services.store.leases.begin(self.lease)).entries
+            if entry.id in before
+        ]
+
+    def _past(self, hands: Hands, summary: str) -> PastTurn:
+        exposure = hands.by.exposure
+        is_sensitive = bool(exposure.restriction or (exposure.private and self._is_public))
+        return PastTurn(agent=self.lease.agent, summary=summary, restricted=is_sensitive)
+
     async def _park(self, breach: Breach) -> None:
-        afk = Afk(cause=breach.kind, detail=f"{breach} Comment `leadhand retry` on the issue to go on.")
+        """The journal goes, so tell the next turn what this one had written."""
+        afk = Afk(cause=breach.kind, detail=f"{breach} {RETRY}")
         event = self._event(
             "llm_unavailable" if breach.kind == "llm_unavailable" else "turn.guard_breach", str(breach)
         )
-        event.kind = breach.kind
+        event.kind, past = breach.kind, None
+        if self._hands and self._hands.written:
+            past = self._past(
+                self._hands, f"Was stopped after these, which stand: {' '.join(self._hands.written)}"
+            )
         log.warning("issue parked", agent=self.lease.agent, issue=self.lease.subject, why=str(breach))
-        await self.services.store.leases.park(self.lease, afk, event)
+        await self.services.store.leases.park(self.lease, afk, event, past)
 
     def _event(self, type: str, detail: str) -> LogEvent:
         return LogEvent(type=type, actor=self.lease.agent, issue=self.lease.subject, detail=detail)

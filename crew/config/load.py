@@ -12,6 +12,7 @@ from crew.config.environment import environment
 from crew.config.schema import SHORTEST_TOKEN, Config, Role, Unit
 from crew.crew import Crew
 from crew.keys import Keys
+from crew.principal import ADMIN, LEADHAND
 from integrations.model import split_key
 from integrations.protocol import Integration
 from integrations.registry import KINDS, integration_type
@@ -50,6 +51,8 @@ def _explain(error: ErrorDetails, place: Place) -> tuple[Place, str]:
     match error["type"]:
         case "unknown_key":
             key = context["key"]
+            if len(words := str(key).split()) > 1:
+                return (*place, key), f"unknown key `{words[0]}…`. A colon may be missing after it."
             return (*place, key), f"unknown key `{key}`. {suggest(key, context['known'])}"
         case "missing":
             return place, f"`{name}` is missing here. Add it."
@@ -128,12 +131,17 @@ class _References:
                     f"write `{typed}` as `INTEGRATION:PROJECT`. {suggest(name, self._keys.integrations)}",
                 )
             elif not (project := self._keys.project(typed)):
-                yield at, f"`{typed}` is not how {name} names a project. Check its spelling."
+                yield (
+                    at,
+                    f"`{typed}` is not how {name} names a project. See docs/integrations.",
+                )
             elif self._is_taken("project", project):
                 yield at, f"`{project}` belongs to another unit already. List it once."
 
     def _role(self, place: Place, role: Role) -> Problems:
-        if self._is_taken("handle", role.handle):
+        if role.handle == LEADHAND or (role.handle == ADMIN and role.is_agent):
+            yield (*place, "handle"), f"`{role.handle}` is Leadhand's own name for a writer. Choose another."
+        elif self._is_taken("handle", role.handle):
             yield (*place, "handle"), f"another role has the handle `{role.handle}`. Rename one."
         yield from self._model((*place, "model"), role.model)
         for phase, model in role.models.items():

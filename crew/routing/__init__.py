@@ -1,4 +1,9 @@
 """Who is woken by an event, and why. Pure functions: no Redis and no network.
 
-`route` is the way in. It asks `actor` who acted, `seen` what is new, and `recipients` who hears.
+`route` is the way in. It asks `actor` who acted, `news` what is new, `recipients` who hears, and
+`entries` what they are told.
+
+Each kind of repeat has its own guard. A redelivery is known by the commit's `mark`. A comment or
+creation that comes another way is known by the change's `fact`, and a mention that an edit repeats by
+the wake's `once`. Assignments and requests have no id, so `seen` has when each was last acted on.
 """

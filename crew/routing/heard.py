@@ -8,6 +8,9 @@ from integrations.notification import ExternalNotification
 from tracker.inbox import Entry
 from tracker.writes import Act
 
+SAME_ACT_SECONDS = 5
+"""Twin webhooks and a poll can date one act a little differently."""
+
 
 class Heard(Struct, omit_defaults=True):
     integration: str
@@ -21,6 +24,12 @@ class Heard(Struct, omit_defaults=True):
     """Our own write, when this is its read-back."""
     facts: dict[str, str] = {}
     """What has been looked up for it."""
+
+    @property
+    def acted_at(self) -> float:
+        """When the act happened, by the tool's clock if it says. A poll's snapshot can be much newer."""
+        dates = (self.notification.occurred_at, self.notification.issue.updated_at)
+        return min((date.timestamp() for date in dates if date), default=self.at)
 
 
 class NeedsLookup(Exception):

@@ -3,10 +3,11 @@
 from dataclasses import dataclass, field
 
 from crew.crew import Crew
-from crew.directory import BOT, Directory
-from crew.routing.actor import NOBODY, Actor, is_member, of_act
-from crew.routing.heard import Heard, NeedsLookup
+from crew.directory import BOT, PERSON, Directory
+from crew.routing.actor import NOBODY, Actor, of_act
+from crew.routing.heard import SAME_ACT_SECONDS, Heard, NeedsLookup
 from crew.routing.seen import DELETED, OPEN, Last, Seen, Sighting, order_agents, see_link, see_links
+from crew.routing.trust import is_usable, see_author, see_pull_request_author
 from integrations.notification import Event, ExternalNotification
 from tracker.intake import Known
 from tracker.writes import IntentKind
@@ -29,24 +30,24 @@ class News:
 
 
 def observe(crew: Crew, project: str, heard: Heard, known: Known, actor: Actor, seen: Seen) -> News:
-    """Update `seen`, and say what is new. Raises `NeedsLookup`."""
+    """Update `seen`, and say what is new. Of an outsider's act, only the state is taken in.
+
+    Raises `NeedsLookup`.
+    """
     notification, directory = heard.notification, crew.directories[heard.integration]
     news = News(former_agent=seen.agent)
     sighting = _sighting(heard, can_ask=crew.integrations[heard.integration].settings.can_call)
-    was_open, had_state = seen.is_open, seen.state is not None
+    was_open, had_state, revealed = seen.is_open, seen.state is not None, False
     _see_state(seen, sighting, notification)
-    revealed = False
     if actor.kind != "outsider":
         news.added = _added(directory, notification)
-        revealed = _see_agents(seen, sighting, directory, notification, news.added)
-    _see_author(crew, project, heard, known, actor, seen, news)
+        revealed = _see_agents(seen, sighting, directory, heard, news.added)
+    see_pull_request_author(directory, heard, known, seen)
+    news.admits = see_author(crew, project, heard, known, actor, seen, news.added)
     if actor.kind != "outsider":
+        is_members_edit = heard.act is not None or (notification.text_edited and actor.is_heard)
         _see_relations(
-            seen,
-            sighting,
-            heard,
-            known,
-            with_text=seen.author in (None, "member") or news.admits or bool(heard.act),
+            seen, sighting, heard, known, with_text=is_members_edit or is_usable(seen, admits=news.admits)
         )
 
     if sighting.unsettled and not notification.comment:
@@ -54,18 +55,28 @@ def observe(crew: Crew, project: str, heard: Heard, known: Known, actor: Actor, 
     news.reread = sighting.unsettled or (
         sighting.can_ask and notification.link is not None and not heard.is_read
     )
-
-    stated = notification.event in (Event.RESOLVED, Event.DELETED)
-    news.resolved = was_open and not seen.is_open and (had_state or stated)
+    is_stated_end = notification.event in (Event.RESOLVED, Event.DELETED)
+    news.resolved = was_open and not seen.is_open and (had_state or is_stated_end)
     if seen.agent != news.former_agent:
         seen.announced = None
-    if seen.agent and seen.announced != seen.agent and actor.kind != "outsider":
-        if notification.event == Event.REOPENED or not was_open:
-            news.start = Event.REOPENED
-        elif seen.agent in news.added or (seen.agent != news.former_agent and (revealed or news.admits)):
-            news.start = Event.ASSIGNED
+    if seen.agent and actor.kind != "outsider":
+        news.start = _start(heard, seen, news, reopened=not was_open, revealed=revealed)
+    if news.start:
+        seen.announced, seen.announced_at = seen.agent, sighting.at
     _find_cause(news, notification, known, actor, seen, state_changed=was_open != seen.is_open)
     return news
+
+
+def _start(heard: Heard, seen: Seen, news: News, *, reopened: bool, revealed: bool) -> Event | None:
+    """Why the issue's agent is to be set to work, if it is."""
+    # An assignment or reopening well after the last one is new, though what lay between is late or lost.
+    is_again = not heard.is_read and heard.acted_at > seen.announced_at + SAME_ACT_SECONDS
+    if seen.announced == seen.agent and not is_again:
+        return None
+    if reopened or heard.notification.event == Event.REOPENED:
+        return Event.REOPENED
+    is_revealed = seen.agent != news.former_agent and (revealed or news.admits)
+    return Event.ASSIGNED if is_revealed or seen.agent in news.added else None
 
 
 def _sighting(heard: Heard, *, can_ask: bool) -> Sighting:
@@ -80,7 +91,7 @@ def _see_state(seen: Seen, sighting: Sighting, notification: ExternalNotificatio
     status = notification.issue.status
     if notification.event == Event.DELETED:
         # Nothing follows a deletion, though its payload is dated by the last edit.
-        seen.state = Last(DELETED, max(sighting.at, seen.state.at if seen.state else 0), sighting.heard)
+        seen.state = Last(DELETED, max(sighting.at, seen.state.at if seen.state else 0), sighting.learned)
     elif status and (sighting.is_read or not seen.state or seen.state.value != DELETED):
         stated = notification.event in (Event.RESOLVED, Event.REOPENED)
         seen.state = sighting.weigh(seen.state, status.value if status.resolved else OPEN, stated=stated)
@@ -96,18 +107,18 @@ def _added(directory: Directory, notification: ExternalNotification) -> list[str
     return holders + directory.labelled(labels)
 
 
-def _see_agents(
-    seen: Seen, sighting: Sighting, directory: Directory, notification: ExternalNotification, added: list[str]
-) -> bool:
+def _see_agents(seen: Seen, sighting: Sighting, directory: Directory, heard: Heard, added: list[str]) -> bool:
     """Returns whether there was an earlier value to compare with. A first sight reveals nothing."""
-    issue = notification.issue
-    compared = {"assignees": seen.assignees is not None, "labels": seen.labels is not None}
+    notification, issue = heard.notification, heard.notification.issue
+    compared = {"assignees": bool(seen.assignees and seen.assignees.at), "labels": seen.labels is not None}
     if issue.assignees is not None and directory.can_identify(issue.assignees):
         holders = sorted(set(map(directory.holder, issue.assignees)))
         stated = bool(notification.assigned or notification.unassigned)
         seen.assignees = sighting.weigh(seen.assignees, holders, stated=stated)
-    elif issue.assignees and not seen.assignees and sighting.can_ask:
-        raise NeedsLookup("Names its assignees by number alone, and waits for a read of the issue.")
+    elif issue.assignees and not (seen.assignees and seen.assignees.value):
+        if sighting.can_ask:
+            raise NeedsLookup("Names its assignees by number alone, and waits for a read of the issue.")
+        seen.assignees = Last([PERSON], seen.assignees.at if seen.assignees else 0, 0)  # Somebody has it.
     if issue.labels is not None:
         stated = bool(notification.labelled or notification.unlabelled)
         seen.labels = sighting.weigh(
@@ -115,45 +126,8 @@ def _see_agents(
         )
     native = seen.assignees.value if seen.assignees else []
     named = native + (seen.labels.value if seen.labels else [])
-    order_agents(seen, directory.agents.intersection(named), added)
-    return bool(seen.agents) and compared["assignees" if seen.agents[-1] in native else "labels"]
-
-
-def _see_author(
-    crew: Crew, project: str, heard: Heard, known: Known, actor: Actor, seen: Seen, news: News
-) -> None:
-    notification, directory = heard.notification, crew.directories[heard.integration]
-    author = notification.issue.author
-    if author and notification.issue.pull_request and not seen.author_agent:
-        holder = directory.holder(author)
-        by_us = known.written and known.written.account == author.id and not notification.comment
-        seen.author_agent = holder if holder in directory.agents else BOT if by_us or holder == BOT else None
-    if author and seen.author != "member":
-        is_actor = notification.actor and actor.kind != "outsider" and author.same_as(notification.actor)
-        if is_actor or is_member(crew, project, author, known.facts):
-            seen.author = "member"
-        else:
-            seen.author = seen.author or "outsider"
-    if (
-        seen.author != "member"
-        and actor.kind in ("human", "listed bot")
-        and _invites(heard, directory, seen, news)
-    ):
-        seen.invited = True
-        seen.author = seen.author and "admitted"
-    # A payload without the issue's text leaves that to be kept from the next snapshot.
-    if seen.invited and author and actor.kind != "outsider":
-        seen.invited, news.admits = False, seen.author != "member"
-        seen.author = "admitted" if news.admits else "member"
-
-
-def _invites(heard: Heard, directory: Directory, seen: Seen, news: News) -> bool:
-    """Whether the act hands the issue to an agent. The echo of an announced assignment doesn't."""
-    reviewers = map(directory.holder, heard.notification.reviewers)
-    asks_review = any(holder in directory.agents or holder == BOT for holder in reviewers)
-    return (
-        asks_review or bool(heard.reading.mentioned) or any(holder != seen.announced for holder in news.added)
-    )
+    order_agents(seen, directory.agents.intersection(named), added, heard.acted_at)
+    return bool(seen.agents) and compared["assignees" if seen.latest_agent in native else "labels"]
 
 
 def _see_relations(seen: Seen, sighting: Sighting, heard: Heard, known: Known, *, with_text: bool) -> None:
@@ -171,8 +145,8 @@ def _see_relations(seen: Seen, sighting: Sighting, heard: Heard, known: Known, *
     # Payloads leave the parent out as often as they lack one, and re-parenting isn't always dated.
     if notification.orphaned or parent or (heard.is_read and seen.parent and with_text):
         last = seen.parent
-        if not last or (sighting.heard > last.heard if heard.is_read else sighting.at >= last.at):
-            seen.parent = Last("" if notification.orphaned else parent or "", sighting.at, sighting.heard)
+        if not last or (sighting.learned > last.learned if heard.is_read else sighting.at >= last.at):
+            seen.parent = Last("" if notification.orphaned else parent or "", sighting.at, sighting.learned)
 
 
 def _find_cause(

@@ -19,9 +19,10 @@ PARENT = "Parent"
 
 _HANDLE = re.compile(rf"(?<![\w@/:.-]){AGENT_PREFIX}({NAME})(?![\w@-])")
 _RELATION = re.compile(
-    r"^[ \t*_#+-]{0,12}(?:\[[ x]\] )?(blocked[ \xa0-]by|parent)[*_]{0,2} ?:(.*)", re.IGNORECASE | re.MULTILINE
+    r"^[ \t*_#+-]{0,12}(?:\d{1,3}[.)] )?(?:\[[ x]\] )?(blocked[ \xa0-]by|parent)[*_]{0,2} ?:(.*)",
+    re.IGNORECASE | re.MULTILINE,
 )
-_COMMAND = re.compile(r"\s*leadhand[ \t\xa0]+(stop|retry)\b", re.IGNORECASE)
+_COMMAND = re.compile(r"\s*leadhand[ \t\xa0]+(stop|retry|approve|reject|plan)\b", re.IGNORECASE)
 
 
 class Reading(Struct):
@@ -73,7 +74,7 @@ def relations(crew: Crew, key: str, description: str) -> tuple[list[str], str | 
     blockers: dict[str, None] = {}
     parent = None
     for name, rest in _RELATION.findall(crew.integrations[split_key(key)[0]].prose(description, links=True)):
-        words = (word.strip("*_()[]<>.:") for word in re.split(r"[\s,;]+", rest))
+        words = (word.strip("*_()[]<>{}.:?!`") for word in re.split(r"[\s,;]+", rest))
         keys = [found for word in words if word and (found := crew.keys.issue(word, near=key))]
         if name.lower() == PARENT.lower():
             parent = parent or next(iter(keys), None)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from crew.directory import BOT, Directory
 from crew.org import Team
 from crew.routing.actor import Actor
-from crew.routing.heard import Heard
+from crew.routing.heard import SAME_ACT_SECONDS, Heard
 from crew.routing.news import News
 from crew.routing.seen import Seen
 from integrations.notification import Event
@@ -15,8 +15,6 @@ MENTION, ASSIGNEE, REVIEWER, WATCHER, LEAD = REASONS = ("mention", "assignee", "
 """An agent gets one entry for an event, under the first of these that fits."""
 
 TRIAGE_LABEL = "leadhand"
-SAME_REQUEST_SECONDS = 5
-"""Twin webhooks and a poll can date one request, for triage or a review, a little differently."""
 
 
 @dataclass(slots=True)
@@ -38,7 +36,7 @@ class Audience:
 
 
 @dataclass(slots=True)
-class Situation:
+class Scene:
     """One act, and the issue after it."""
 
     heard: Heard
@@ -49,6 +47,8 @@ class Situation:
     agent: str | None
     team: Team | None
     directory: Directory
+    command: str | None
+    """What a human's new comment tells Leadhand to do."""
 
     @property
     def lead(self) -> str | None:
@@ -60,126 +60,128 @@ class Situation:
         return self.news.cause if self.news.resolved and not self.heard.notification.comment else self.actor
 
     @property
-    def command(self) -> str | None:
-        """What a human's new comment tells Leadhand to do."""
-        is_order = self.actor.kind == "human" and self.heard.notification.event == Event.COMMENTED
-        return self.heard.reading.command if is_order else None
-
-    @property
     def origin_agent(self) -> str | None:
         """For an agent's pull request, the agent of the issue that it came from."""
         author = self.seen.author_agent
         return author and (self.known.origin_agent or (author if author != BOT else None))
 
 
-def audience(now: Situation) -> Audience:
-    """Who hears of the act, the actor included. The start of an assignment is not in it."""
-    notification, heard = now.heard.notification, Audience()
+def audience(scene: Scene) -> Audience:
+    """Who hears of the act, the actor included. The start of an assignment is not in it.
+
+    Requests for triage or a review are noted in `seen` as they are taken.
+    """
+    notification, hearers = scene.heard.notification, Audience()
     if notification.event == Event.CHECK_FAILED:
-        heard.add(ASSIGNEE, now.origin_agent or now.agent)
-        heard.silence = "The check failed on a pull request that is no agent's."
-    elif now.actor.kind == "outsider":
-        heard.silence = f"{now.actor.name} is not known to be a member, and outsiders wake nobody."
-    elif now.seen.author == "outsider":
-        heard.silence = (
+        hearers.add(ASSIGNEE, scene.origin_agent or scene.agent)
+        hearers.silence = "The check failed on a pull request that is no agent's."
+    elif scene.actor.kind == "outsider":
+        hearers.silence = f"{scene.actor.name} is not known to be a member, and outsiders wake nobody."
+    elif scene.seen.author == "outsider":
+        hearers.silence = (
             "An outsider wrote this issue. It waits until a member assigns it or mentions an agent."
         )
     else:
-        _changes(now, heard)
+        _changes(scene, hearers)
         if notification.comment:
-            _comment(now, heard)
-        elif now.actor.is_heard:
-            _mentions(now, heard)
+            _comment(scene, hearers)
+        elif scene.actor.is_heard:
+            _mentions(scene, hearers)
         if notification.event == Event.CREATED:
-            _creation(now, heard)
-    return heard
+            _creation(scene, hearers)
+    return hearers
 
 
-def _changes(now: Situation, heard: Audience) -> None:
-    notification = now.heard.notification
-    if now.news.resolved:
-        heard.add(WATCHER, *(agent for agent in now.seen.watchers if agent != now.news.former_agent))
-        heard.to_watchers = notification.event != Event.DELETED
-        heard.silence = "The issue is resolved, and no agent watches it."
-    for holder in map(now.directory.holder, notification.reviewers):
-        agent = (now.agent or now.lead) if holder == BOT else holder
-        if agent and agent in now.directory.agents and _is_new_request(now, f"review {agent}"):
-            heard.add(REVIEWER, agent)
-    asked_by_label = now.team and now.team.triage == "label" and _has_triage_label(notification.labelled)
-    asked_by_bot = BOT in now.news.added and BOT in now.seen.holders and not now.agent
-    if now.seen.is_open and (asked_by_bot or (asked_by_label and not now.seen.holders)):
-        _ask_triage(now, heard)
+def _changes(scene: Scene, hearers: Audience) -> None:
+    notification = scene.heard.notification
+    if scene.news.resolved:
+        hearers.add(WATCHER, *(agent for agent in scene.seen.watchers if agent != scene.news.former_agent))
+        hearers.to_watchers = notification.event != Event.DELETED
+        hearers.silence = "The issue is resolved, and no agent watches it."
+    for holder in map(scene.directory.holder, notification.reviewers):
+        agent = (scene.agent or scene.lead) if holder == BOT else holder
+        if agent and agent in scene.directory.agents and _take_request(scene, f"review {agent}"):
+            hearers.add(REVIEWER, agent)
+    asked_by_label = scene.team and scene.team.triage == "label" and _has_triage_label(notification.labelled)
+    asked_by_bot = BOT in scene.news.added and BOT in scene.seen.holders and not scene.agent
+    if scene.seen.is_open and (asked_by_bot or (asked_by_label and not scene.seen.holders)):
+        _ask_triage(scene, hearers)
 
 
-def _comment(now: Situation, heard: Audience) -> None:
-    if now.heard.reading.command:
-        heard.silence = "A command wakes nobody by itself."
-        if now.command == "retry" and now.seen.is_open and now.seen.holders <= {BOT} and not now.known.parked:
-            heard.add(LEAD, now.lead)
-    elif not now.actor.is_heard:
-        heard.silence = "Leadhand's own notices and the comments of bots not listed under `bots` wake nobody."
-    elif now.heard.notification.event == Event.UPDATED:
-        _mentions(now, heard)
-        heard.silence = "The edit adds no mention of an agent."
+def _comment(scene: Scene, hearers: Audience) -> None:
+    if scene.heard.reading.command:
+        hearers.silence = "A command wakes nobody by itself."
+        if (
+            scene.command == "retry"
+            and scene.seen.is_open
+            and scene.seen.holders <= {BOT}
+            and not scene.known.parked
+        ):
+            hearers.add(LEAD, scene.lead)
+    elif not scene.actor.is_heard:
+        hearers.silence = (
+            "Leadhand's own notices and the comments of bots not listed under `bots` wake nobody."
+        )
+    elif scene.heard.notification.event == Event.UPDATED:
+        _mentions(scene, hearers)
+        hearers.silence = "The edit adds no mention of an agent."
     else:
-        _mentions(now, heard)
-        heard.add(ASSIGNEE, now.agent, now.origin_agent)
-        heard.silence = "No other agent is on the issue, mentioned in the comment or watching."
-        if now.actor.kind != "agent":
-            heard.add(WATCHER, *now.seen.watchers)
-            heard.to_watchers = True
-            if not heard.reasons and now.seen.is_open and now.seen.holders <= {BOT}:
-                heard.fallback = _triager(now, heard)
+        _mentions(scene, hearers)
+        hearers.add(ASSIGNEE, scene.agent, scene.origin_agent)
+        hearers.silence = "No other agent is on the issue, mentioned in the comment or watching."
+        if scene.actor.kind != "agent":
+            hearers.add(WATCHER, *scene.seen.watchers)
+            hearers.to_watchers = True
+            if not hearers.reasons and scene.seen.is_open and scene.seen.holders <= {BOT}:
+                hearers.fallback = _triager(scene, hearers)
 
 
-def _mentions(now: Situation, heard: Audience) -> None:
-    for holder in now.heard.reading.mentioned:
-        heard.add(MENTION, (now.agent or now.lead) if holder == BOT else holder)
+def _mentions(scene: Scene, hearers: Audience) -> None:
+    for holder in scene.heard.reading.mentioned:
+        hearers.add(MENTION, (scene.agent or scene.lead) if holder == BOT else holder)
 
 
-def _creation(now: Situation, heard: Audience) -> None:
-    if now.actor.act and now.actor.act.quiet:
-        heard.silence = "The issue is about to be assigned."
-    elif now.seen.holders or not now.seen.is_open:
-        heard.silence = "The issue is assigned or resolved already, and no agent has yet to hear of it."
-    elif not heard.reasons:
-        _ask_triage(now, heard)
+def _creation(scene: Scene, hearers: Audience) -> None:
+    if scene.actor.act and scene.actor.act.quiet:
+        hearers.silence = "The issue is about to be assigned."
+    elif scene.seen.holders or not scene.seen.is_open:
+        hearers.silence = "The issue is assigned or resolved already, and no agent has yet to hear of it."
+    elif not hearers.reasons:
+        _ask_triage(scene, hearers)
 
 
-def _ask_triage(now: Situation, heard: Audience) -> None:
-    if (lead := _triager(now, heard)) and _is_new_request(now, "triage"):
-        heard.add(LEAD, lead)
+def _ask_triage(scene: Scene, hearers: Audience) -> None:
+    if (lead := _triager(scene, hearers)) and _take_request(scene, "triage"):
+        hearers.add(LEAD, lead)
     elif lead:
-        heard.silence = "The lead has been asked already."
+        hearers.silence = "The lead has been asked already."
 
 
-def _is_new_request(now: Situation, request: str) -> bool:
-    notification = now.heard.notification
-    date = notification.occurred_at or notification.issue.updated_at
-    at = date.timestamp() if date else now.heard.at
-    if at <= now.seen.requests.get(request, 0) + SAME_REQUEST_SECONDS:
+def _take_request(scene: Scene, request: str) -> bool:
+    """Note the request in `seen`. False if it is one that was taken before."""
+    if scene.heard.acted_at <= scene.seen.requests.get(request, 0) + SAME_ACT_SECONDS:
         return False
-    now.seen.requests[request] = at
+    scene.seen.requests[request] = scene.heard.acted_at
     return True
 
 
-def _triager(now: Situation, heard: Audience) -> str | None:
+def _triager(scene: Scene, hearers: Audience) -> str | None:
     """The lead who triages this issue. If there is none, say why."""
-    team, issue = now.team, now.heard.notification.issue
+    team, issue = scene.team, scene.heard.notification.issue
     if issue.pull_request:
-        heard.silence = "Pull requests never go to triage."
+        hearers.silence = "Pull requests never go to triage."
     elif not team:
-        heard.silence = "No unit lists this project under `projects`."
-    elif BOT in now.seen.holders:
-        return now.lead
+        hearers.silence = "No unit lists this project under `projects`."
+    elif BOT in scene.seen.holders:
+        return scene.lead
     elif team.triage == "none":
-        heard.silence = f"{team.name} has `triage: none`."
+        hearers.silence = f"{team.name} has `triage: none`."
     elif team.triage == "label" and not _has_triage_label(issue.labels or ()):
-        heard.silence = f"{team.name} triages only issues labelled `{TRIAGE_LABEL}`."
-    elif not now.lead:
-        heard.silence = f"{team.name} has no agent as its lead, so a human triages it."
+        hearers.silence = f"{team.name} triages only issues labelled `{TRIAGE_LABEL}`."
+    elif not scene.lead:
+        hearers.silence = f"{team.name} has no agent as its lead, so a human triages it."
     else:
-        return now.lead
+        return scene.lead
     return None
 
 

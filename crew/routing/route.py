@@ -2,25 +2,25 @@
 
 from dataclasses import dataclass
 from secrets import token_hex
+from typing import NamedTuple
 
 import msgspec
 
 from crew.crew import Crew
-from crew.reports import Notice, Recipient
-from crew.routing.actor import identify
-from crew.routing.entries import chain_of, event_of, note_watchers, wakes_for, watchers_errand
+from crew.reports import Notice
+from crew.routing.actor import Actor, identify
+from crew.routing.entries import chain_of, event_of, see_watchers, wakes_for, watchers_errand
 from crew.routing.heard import Deferred, Heard, NeedsLookup, Twin, standing_fact
 from crew.routing.news import observe
-from crew.routing.recipients import LEAD, Audience, Situation, audience
+from crew.routing.recipients import LEAD, Audience, Scene, audience
 from crew.routing.seen import Admitted, Seen
+from crew.routing.trust import is_usable
 from integrations.model import Issue
 from integrations.notification import Event, ExternalNotification
 from tracker.intake import ANY_REVISION, Change, Errand, Known, Outcome, Question
 
 ONLY_RETRY_RESTARTS = ("stopped", "budget")
 """What else parks an issue is lifted by any human's comment."""
-
-_decode_seen = msgspec.json.Decoder(Seen).decode
 
 
 @dataclass(slots=True)
@@ -72,51 +72,88 @@ def route(crew: Crew, heard: Heard, known: Known) -> Routed:
 
 
 def _route(crew: Crew, heard: Heard, known: Known) -> Routed:
-    seen = _decode_seen(known.seen) if known.seen else Seen()
+    seen = Seen.of(known.seen)
     heard, change = _locate(heard, known, seen)
-    key, notification = change.issue, heard.notification
-    project = crew.keys.project_of(key)
-    blockers, parent, state = (
-        seen.blockers,
-        seen.parent and seen.parent.value,
-        seen.state and seen.state.value,
-    )
+    project, before = crew.keys.project_of(change.issue), _Values.of(seen)
 
     actor = identify(crew, project, heard, known)
     news = observe(crew, project, heard, known, actor, seen)
     reassigned = seen.agent != news.former_agent or news.start is not None
     agent = seen.agent if reassigned or not seen.is_open else known.agent
     team, directory = crew.org.owner(project), crew.directories[heard.integration]
-    now = Situation(
-        heard, actor, seen, news, known, agent if agent in directory.agents else None, team, directory
+    command = _take_command(heard, actor, seen)
+    scene = Scene(
+        heard,
+        actor,
+        seen,
+        news,
+        known,
+        agent if agent in directory.agents else None,
+        team,
+        directory,
+        command,
     )
 
-    hearers = audience(now)
-    _wake(crew, now, hearers, change)
-    _steer(now, change)
-    if agent != known.agent:
-        change.agent = agent or ""
-        change.backlog = not news.start and actor.kind != "outsider"
-    if seen.state and seen.state.value != state:
-        change.state, change.just_resolved = seen.state.value, news.resolved
-    if seen.parent and seen.parent.value != parent:
-        change.parent = seen.parent.value
-    change.link, change.unlink = sorted(seen.blockers - blockers), sorted(blockers - seen.blockers)
-    # Lists of issues may leave out the links that decide whether a backlog issue could start.
-    lacks_links = change.agent and change.backlog and notification.issue.blocked_by is None
-    change.fulfils, change.reread = news.fulfils, news.reread or bool(lacks_links and not heard.is_read)
-    change.actor, change.acting_agent = news.cause.name, news.cause.agent
-    change.occurred_at = notification.occurred_at
-    _remember(now, project, change)
+    hearers = audience(scene)
+    _wake(crew, scene, hearers, change)
+    _steer(scene, change)
+    _track(scene, before, agent, change)
+    _remember(scene, project, change)
 
-    recipients = [Recipient(wake.agent, wake.entry.reason) for wake in change.wakes]
-    notice = Notice(key, event_of(now), actor.name, recipients)
-    concerns_us = bool(team or recipients or agent or news.former_agent)
+    notice = Notice(change.issue, event_of(scene), actor.name)
+    concerns_us = bool(team or change.wakes or agent or news.former_agent)
     if change.errand and change.errand.kind == "watchers":
         return Routed(change, notice, "deferred", "Waits for a look-up of the issue's watchers.", concerns_us)
-    if agent in news.added and not news.start and notification.event != Event.CREATED:
+    if agent in news.added and not news.start and heard.notification.event != Event.CREATED:
         return Routed(change, notice, "duplicate", f"{agent} knows of this assignment already.", concerns_us)
     return Routed(change, notice, "unrouted", hearers.silence, concerns_us)
+
+
+class _Values(NamedTuple):
+    blockers: set[str]
+    parent: str | None
+    state: str | None
+
+    @classmethod
+    def of(cls, seen: Seen) -> "_Values":
+        return cls(
+            seen.blockers,
+            seen.parent.value if seen.parent else None,
+            seen.state.value if seen.state else None,
+        )
+
+
+def _track(scene: Scene, before: _Values, agent: str | None, change: Change) -> None:
+    """Tell the tracker what has changed."""
+    notification, news, after = scene.heard.notification, scene.news, _Values.of(scene.seen)
+    change.reread = news.reread
+    if agent != scene.known.agent:
+        change.agent, change.backlog = agent or "", not news.start
+        if agent and change.backlog and notification.issue.blocked_by is None and not scene.heard.is_read:
+            change.reread = True  # For the links that say whether it could start.
+    if after.state != before.state:
+        change.state, change.just_resolved = after.state, news.resolved
+    if after.parent != before.parent:
+        change.parent = after.parent
+    change.link, change.unlink = (
+        sorted(after.blockers - before.blockers),
+        sorted(before.blockers - after.blockers),
+    )
+    change.resolved_links = [key for key in notification.issue.resolved_blockers if key in change.link]
+    change.fulfils, change.occurred_at = news.fulfils, notification.occurred_at
+    change.actor, change.acting_agent = news.cause.name, news.cause.agent
+    change.by_outsider = scene.actor.kind == "outsider"
+
+
+def _take_command(heard: Heard, actor: Actor, seen: Seen) -> str | None:
+    """A human's command, unless a later one has been taken."""
+    command = heard.reading.command
+    if not command or actor.kind != "human" or heard.notification.event != Event.COMMENTED:
+        return None
+    if heard.acted_at < seen.requests.get("command", 0):
+        return None
+    seen.requests["command"] = heard.acted_at
+    return command
 
 
 def _locate(heard: Heard, known: Known, seen: Seen) -> tuple[Heard, Change]:
@@ -142,80 +179,89 @@ def _locate(heard: Heard, known: Known, seen: Seen) -> tuple[Heard, Change]:
     return heard, change
 
 
-def _wake(crew: Crew, now: Situation, hearers: Audience, change: Change) -> None:
-    key, notification = change.issue, now.heard.notification
-    may_be_watched = now.directory.has_agent_accounts and notification.issue.watcher_count != 0
-    if hearers.to_watchers and may_be_watched and crew.integrations[now.heard.integration].settings.can_call:
-        change.errand = _errand("watchers", watchers_errand(now, key, hearers))
+def _wake(crew: Crew, scene: Scene, hearers: Audience, change: Change) -> None:
+    key, notification = change.issue, scene.heard.notification
+    may_be_watched = scene.directory.has_agent_accounts and notification.issue.watcher_count != 0
+    if (
+        hearers.to_watchers
+        and may_be_watched
+        and crew.integrations[scene.heard.integration].settings.can_call
+    ):
+        change.errand = _errand("watchers", watchers_errand(scene, key, hearers))
     else:
         hearers.add(LEAD, hearers.fallback)
-    change.wakes = wakes_for(now, key, hearers)
-    if twin := _twin(now, key):
+    change.wakes = wakes_for(scene, key, hearers)
+    if twin := _twin(scene, key):
         change.errand = _errand("twin", twin)
-    change.fact = _fact(key, notification, now)
-    note_watchers(now)
+    change.fact = _fact(key, notification, scene)
+    see_watchers(scene)
     if change.wakes:
-        now.seen.depth, now.seen.chain = change.wakes[0].entry.depth, change.wakes[0].entry.chain
+        scene.seen.depth, scene.seen.chain = change.wakes[0].entry.depth, change.wakes[0].entry.chain
 
 
-def _twin(now: Situation, key: str) -> Twin | None:
+def _twin(scene: Scene, key: str) -> Twin | None:
     """A second copy of one of our writes, sent by a worker that had frozen and lost its turn."""
-    written, comment = now.known.written, now.heard.notification.comment
-    if not (now.actor.act and written and written.result):
+    written, comment = scene.known.written, scene.heard.notification.comment
+    if not (scene.actor.act and written and written.result):
         return None
     if comment and comment.id != written.result:
         return Twin(key, written.actor, comment.id)
-    if now.heard.notification.event == Event.CREATED and key != written.result:
+    if scene.heard.notification.event == Event.CREATED and key != written.result:
         return Twin(key, written.actor)
     return None
 
 
-def _fact(key: str, notification: ExternalNotification, now: Situation) -> str | None:
+def _fact(key: str, notification: ExternalNotification, scene: Scene) -> str | None:
     """A name for what happened that is the same however it arrives. State needs none."""
-    if now.actor.kind == "outsider":
+    if scene.actor.kind == "outsider":
         return None  # A twin may yet bring proof of membership.
     if notification.comment and notification.event != Event.UPDATED:
-        return f"comment {key} {notification.comment.marker if now.actor.act else notification.comment.id}"
+        return f"comment {key} {notification.comment.marker if scene.actor.act else notification.comment.id}"
     if notification.event == Event.CHECK_FAILED:
-        return f"check {key} {notification.commit}"
+        return f"check {key} {notification.commit}" if scene.origin_agent or scene.agent else None
     return f"created {key} {notification.issue.id}" if notification.event == Event.CREATED else None
 
 
-def _steer(now: Situation, change: Change) -> None:
+def _steer(scene: Scene, change: Change) -> None:
     """A human can park an issue, and only a human starts it again."""
-    parked, cause = now.known.parked, now.news.cause
-    is_reply = now.actor.kind == "human" and now.heard.notification.event in (Event.COMMENTED, Event.REVIEWED)
-    if now.command == "stop":
-        change.stop = f"{now.actor.name} stopped it. Comment `leadhand retry` to go on."
+    parked, cause = scene.known.parked, scene.news.cause
+    is_reply = scene.actor.kind == "human" and scene.heard.notification.event in (
+        Event.COMMENTED,
+        Event.REVIEWED,
+    )
+    if scene.command == "stop":
+        change.stop = f"{scene.actor.name} stopped it. Comment `leadhand retry` to go on."
     elif parked and (
-        now.command == "retry"
+        scene.command == "retry"
         or (is_reply and parked not in ONLY_RETRY_RESTARTS)
-        or (now.news.start and cause.kind == "human")
+        or (scene.news.start and cause.kind == "human")
     ):
-        change.restart = chain_of(now, change.issue, now.actor)[1]
+        change.restart = chain_of(scene, change.issue, scene.actor)[1]
 
 
-def _remember(now: Situation, project: str, change: Change) -> None:
+def _remember(scene: Scene, project: str, change: Change) -> None:
     """Write the last-seen values, and what the gate needs in order to make an entry by itself."""
-    seen, issue, known = now.seen, now.heard.notification.issue, now.known
+    seen, issue, known = scene.seen, scene.heard.notification.issue, scene.known
     encoded = msgspec.json.encode(seen).decode()
-    if encoded == known.seen and not (change.moved_from or now.news.admits):
+    if encoded == known.seen and not (
+        change.moved_from or change.stop or change.restart or scene.news.admits
+    ):
         return
     record = change.record = {"rev": token_hex(6), "seen": encoded, "project": project}
-    if (issue_id := _id_key(now.heard, issue)) and (issue_id != known.id or change.moved_from):
+    if (issue_id := _id_key(scene.heard, issue)) and (issue_id != known.id or change.moved_from):
         record["id"] = issue_id
-    if now.team:
+    if scene.team:
         record["owned"] = "1"
-    if issue.title and (seen.author in (None, "member") or now.news.admits):
+    if issue.title and is_usable(seen, admits=scene.news.admits):
         record["title"] = issue.title
     if issue.url:
         record["url"] = issue.url
-    if now.news.admits:
+    if scene.news.admits:
         record["admitted"] = msgspec.json.encode(Admitted(issue.title, issue.body)).decode()
     if seen.author_agent and issue.closes:
         record["origin"] = issue.closes
-    if now.news.start:
-        depth, record["chain"] = chain_of(now, change.issue, now.news.cause)
+    if scene.news.start:
+        depth, record["chain"] = chain_of(scene, change.issue, scene.news.cause)
         record["depth"] = str(depth)
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Generic, Literal, TypeVar
 
-from msgspec import Struct
+from msgspec import Struct, json
 
 T = TypeVar("T")
 
@@ -19,8 +19,8 @@ class Last(Struct, Generic[T], array_like=True):
     value: T
     at: float
     """When it was so, by the tool's clock."""
-    heard: float
-    """When we learned of it, by ours."""
+    learned: float
+    """When we heard of it, by ours."""
 
 
 class Admitted(Struct):
@@ -36,8 +36,8 @@ class Seen(Struct, omit_defaults=True):
     """Their holders, as `Directory.holder` names them."""
     labels: Last[list[str]] | None = None
     """The agents that labels name."""
-    agents: list[str] = []
-    """The agents in both, in the order in which they were added."""
+    agents: dict[str, float] = {}
+    """The agents in both, each with the earliest time at which it can last have been added."""
     lines: Last[list[str]] | None = None
     """The blockers that the description names."""
     links: dict[str, Last[bool]] = {}
@@ -53,21 +53,30 @@ class Seen(Struct, omit_defaults=True):
     """The agent whose pull request this is, or `BOT`."""
     announced: str | None = None
     """The agent that has been told of its present assignment."""
+    announced_at: float = 0
     watchers: list[str] = []
     triagers: list[str] = []
     """Agents that the tool may count as watchers only because they triaged or split."""
     requests: dict[str, float] = {}
-    """When triage, or each agent's review, was last asked for."""
+    """When triage or an agent's review was last asked for, or a command given."""
     depth: int = 0
     chain: str | None = None
+
+    @staticmethod
+    def of(stored: str | None) -> "Seen":
+        return _decode(stored) if stored else Seen()
 
     @property
     def is_open(self) -> bool:
         return self.state is None or self.state.value == OPEN
 
     @property
+    def latest_agent(self) -> str | None:
+        return max(self.agents, key=self.agents.__getitem__, default=None)
+
+    @property
     def agent(self) -> str | None:
-        return self.agents[-1] if self.agents and self.is_open and self.author != "outsider" else None
+        return self.latest_agent if self.agents and self.is_open and self.author != "outsider" else None
 
     @property
     def holders(self) -> set[str]:
@@ -79,12 +88,15 @@ class Seen(Struct, omit_defaults=True):
         return linked.union(self.lines.value) if self.lines else linked
 
 
+_decode = json.Decoder(Seen).decode
+
+
 @dataclass(slots=True)
 class Sighting:
     """One snapshot's claim to be the latest."""
 
     at: float
-    heard: float
+    learned: float
     is_read: bool
     is_first: bool
     """Whether it shows the issue as created, and so loses every tie."""
@@ -95,21 +107,23 @@ class Sighting:
     def weigh(self, last: Last[T] | None, value: T, *, stated: bool = False) -> Last[T]:
         """The value to keep. `stated` means that the act itself was this change."""
         if last is None or self.at > last.at:
-            return Last(value, self.at, self.heard)
+            return Last(value, self.at, self.learned)
         if self.at < last.at or value == last.value or self.is_first:
             return last
-        if (self.is_read and self.heard > last.heard) or (stated and not self.can_ask):
-            return Last(value, self.at, self.heard)
+        if (self.is_read and self.learned > last.learned) or (stated and not self.can_ask):
+            return Last(value, self.at, self.learned)
         self.unsettled = self.can_ask
         return last
 
 
-def order_agents(seen: Seen, agents: Iterable[str], added: Iterable[str]) -> None:
-    """Keep the order of those who stay, and put newcomers last, those that the act added at the very end."""
-    present = set(agents)
-    staying = [agent for agent in seen.agents if agent in present]
-    last = set(added)
-    seen.agents = staying + sorted(present.difference(staying), key=lambda agent: (agent in last, agent))
+def order_agents(seen: Seen, agents: Iterable[str], added: Iterable[str], acted_at: float) -> None:
+    """Newcomers come after those who stay. The act that added one, however late, corrects that."""
+    present, stated = set(agents), set(added)
+    seen.agents = {agent: at for agent, at in seen.agents.items() if agent in present}
+    for agent in sorted(present.difference(seen.agents), key=lambda agent: (agent in stated, agent)):
+        seen.agents[agent] = max(seen.agents.values(), default=0) + 0.001
+    for agent in stated & present:
+        seen.agents[agent] = max(seen.agents[agent], acted_at)
 
 
 def see_links(seen: Seen, sighting: Sighting, blockers: Iterable[str]) -> None:
@@ -122,8 +136,8 @@ def see_links(seen: Seen, sighting: Sighting, blockers: Iterable[str]) -> None:
         return
     for key in listed.union(seen.links):
         last = seen.links.get(key) or Last(False, seen.links_at, 0)
-        if sighting.is_read and sighting.heard > last.heard:
-            last = Last(key in listed, max(last.at, sighting.at), sighting.heard)
+        if sighting.is_read and sighting.learned > last.learned:
+            last = Last(key in listed, max(last.at, sighting.at), sighting.learned)
         seen.links[key] = sighting.weigh(last, key in listed)
     seen.links_at = max(seen.links_at, sighting.at)
     seen.links = {key: link for key, link in seen.links.items() if link.value or link.at > seen.links_at}
@@ -133,4 +147,4 @@ def see_link(seen: Seen, sighting: Sighting, blocker: str, present: bool) -> Non
     """Take in one link's coming or going. A new blocker wins a tie, so that nothing starts early."""
     last = seen.links.get(blocker) or Last(False, seen.links_at, 0)
     if sighting.at > last.at or (sighting.at == last.at and (present or not sighting.can_ask)):
-        seen.links[blocker] = Last(present, sighting.at, sighting.heard)
+        seen.links[blocker] = Last(present, sighting.at, sighting.learned)

@@ -11,7 +11,7 @@ from msgspec import Meta, Struct
 from crew.config.document import suggest
 from crew.principal import Invalid, Unknown
 from crew.services import Services as CrewServices
-from crew.why import away
+from crew.why import RETRY, away, loop_breach
 from gateway.api.shapes import (
     Body,
     Limit,
@@ -23,7 +23,7 @@ from gateway.api.shapes import (
     page_of,
     slice_of,
 )
-from tracker.inbox import Entry
+from tracker.inbox import Entry, LoopGuard
 
 ISSUES_LISTED = 1000
 
@@ -53,6 +53,8 @@ class InboxEntry(Struct):
     occurred_at: datetime | None
     note: str | None
     untrusted: bool
+    restriction: str | None
+    """Set if only some people can read this. Until it is acknowledged, replies go only to them."""
 
 
 class Claim(Body):
@@ -130,7 +132,11 @@ async def claim(
         raise Invalid(
             f"Leadhand runs {agent}'s turns itself. Give the role `executor: external` to claim them."
         )
-    entries = await services.store.inboxes.claim(agent, data.limit, data.lease_seconds, data.wait_seconds)
+    most = services.crew.config.guards.chain_turns
+    guard = LoopGuard(most, f"{loop_breach(most)} {RETRY}")
+    entries = await services.store.inboxes.claim(
+        agent, data.limit, data.lease_seconds, data.wait_seconds, guard
+    )
     return Page(_shown(entries), len(entries), None)
 
 

@@ -1,5 +1,6 @@
 """Issues, comments and dependencies. Every change is written to the PM tool."""
 
+from contextlib import suppress
 from datetime import datetime
 from typing import Annotated
 from urllib.parse import unquote
@@ -11,7 +12,7 @@ from msgspec import UNSET, Meta, Struct, UnsetType, structs
 from crew.actions import NewIssue
 from crew.principal import Principal, Unknown, write_id
 from crew.services import Services as CrewServices
-from crew.views import Thread
+from crew.views import Thread, Withheld
 from crew.why import why
 from gateway.api.shapes import Body, Request, Services, request_id
 from integrations.errors import Missing, Unavailable
@@ -84,7 +85,8 @@ async def create_issue(request: Request, services: Services, data: IssueRequest)
 @get(PREFIX + "{key:path}")
 async def get_issue(request: Request, services: Services, key: FromPath[str]) -> ShownIssue:
     """By key or URL, with `#` as `%23`."""
-    return await _show(services, request.user.principal(), _typed_key(request))
+    key = _typed_key(request)
+    return await _show(services, await _principal(request, services, key), key)
 
 
 @patch(PREFIX + "{key:path}")
@@ -122,11 +124,13 @@ def _typed_key(request: Request) -> str:
 
 
 async def _principal(request: Request, services: CrewServices, issue: str | None) -> Principal:
-    by = request.user.principal()
-    return (
-        request.user.principal(await services.permissions.to_read(by, issue))
-        if issue and request.user.is_agent
-        else by
+    caller = request.user
+    if not (issue and caller.is_agent):
+        return caller.principal()
+    tracked = await services.permissions.to_read(caller.principal(), issue)
+    entries = await services.store.inboxes.on(caller.name, tracked.key)
+    return caller.principal(
+        tracked, next((entry.restriction for entry in entries if entry.restriction), None)
     )
 
 
@@ -167,9 +171,11 @@ async def _describe(services: CrewServices, by: Principal, key: str) -> ShownIss
 async def _add_text(services: CrewServices, by: Principal, shown: ShownIssue, thread: Thread) -> None:
     """A human sees all of it, and an agent what a model may."""
     if by.kind == "agent":
-        view = await services.views.show(by, thread)
-        shown.title, shown.body = view.title, view.description
-        shown.comments = [ShownComment(comment.by, comment.text) for comment in view.comments]
+        shown.title = None
+        with suppress(Withheld):
+            view = await services.views.show(by, thread)
+            shown.title, shown.body = view.title, view.description
+            shown.comments = [ShownComment(comment.by, comment.text) for comment in view.comments]
     else:
         shown.title, shown.body = thread.issue.title, thread.issue.body
         shown.comments = [

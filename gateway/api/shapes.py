@@ -19,7 +19,7 @@ Request = AnyRequest[Caller, Any, Any]
 Services = NamedDependency[SkipValidation[CrewServices]]
 Limit = Annotated[int, QueryParameter(ge=1, le=1000)]
 NumberCursor = Annotated[int | None, QueryParameter(ge=0, le=10**15)]
-StreamCursor = Annotated[str | None, QueryParameter(pattern=r"^[0-9]{1,18}-[0-9]{1,18}\Z")]
+StreamCursor = Annotated[str | None, QueryParameter(pattern=r"^[1-9][0-9]{0,17}-[0-9]{1,18}\Z")]
 
 
 class Body(Struct, forbid_unknown_fields=True):

@@ -8,6 +8,7 @@ from gateway.cli import output
 from gateway.cli.options import Data, Json
 from gateway.client import Client
 from gateway.home import Failure, Home
+from integrations.model import Status
 
 app = App(name="task")
 
@@ -54,10 +55,9 @@ def assign(issue: str, handle: str | None = None, /, *, json: Json = False, data
 
 
 @app.command
-def move(issue: str, status: str, /, *, json: Json = False, data: Data = None) -> None:
-    """Set an issue's status: open, in_progress, blocked, closed or cancelled."""
-    change: dict[str, str | None] = {"status": status.lower().replace("-", "_").replace(" ", "_")}
-    output.show(Client(Home.find(data=data)).issue(issue, change), json, output.ticket)
+def move(issue: str, status: Status, /, *, json: Json = False, data: Data = None) -> None:
+    """Set an issue's status."""
+    output.show(Client(Home.find(data=data)).issue(issue, {"status": status}), json, output.ticket)
 
 
 @app.command

@@ -163,6 +163,8 @@ def _dependency(names: Names, payload: DependencyPayload) -> list[ExternalNotifi
     blocker = _end(names, payload.blocking_issue, payload.blocking_issue_repo or payload.repository)
     notification = _relinked(blocked, payload)
     notification.link = Link(blocker, present=payload.action.endswith("_added"))
+    if blocker.status and blocker.status.resolved:
+        blocked.resolved_blockers = (blocker.key,)
     return [notification]
 
 

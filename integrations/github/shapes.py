@@ -15,7 +15,7 @@ Time = Annotated[datetime, Meta(tz=True)]
 
 # The other associations prove nothing: an organisation's private members appear under them too.
 _MEMBERSHIP = {"OWNER": True, "MEMBER": True, "COLLABORATOR": True, "MANNEQUIN": False}
-_NEED_RIGHTS = ("assigned", "labeled", "unlabeled")
+_NEED_RIGHTS = ("assigned", "unassigned", "labeled", "unlabeled", "closed", "reopened", "review_requested")
 _NATIVE_TYPES = {type.value: type for type in IssueType if type != IssueType.TASK}
 _VERDICTS = {"approved": "Approved.", "changes_requested": "Requested changes.", "dismissed": "Dismissed."}
 

@@ -74,7 +74,8 @@ def _item(site: Site, body: bytes, *, sigil: str, confidential: bool = False) ->
     _add_changes(said, view, changes)
     if hook.user:
         by_another = hook.user.id is not None and item.author_id not in (None, hook.user.id)
-        triaged = event == Event.UPDATED and bool(said.assigned or said.labelled)
+        changed = said.assigned or said.unassigned or said.labelled or said.unlabelled
+        triaged = event in (Event.RESOLVED, Event.REOPENED) or (event == Event.UPDATED and bool(changed))
         said.actor = view.account(hook.user, proven=by_another and triaged)
     if item.left_behind:
         said.event = Event.UPDATED

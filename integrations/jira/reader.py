@@ -9,7 +9,7 @@ from integrations.jira import adf, names, wiki
 from integrations.jira.keys import project_of
 from integrations.jira.settings import JiraSettings
 from integrations.jira.shapes import INTERNAL_PROPERTY, Fields, Named, Note, Text, Ticket, User, moment
-from integrations.model import Account, Comment, Issue
+from integrations.model import UNNAMED, Account, Comment, Issue
 
 T = TypeVar("T")
 
@@ -65,9 +65,15 @@ class Reader:
             url=self.url(ticket.key),
             status=names.status_of(fields, project),
             type=names.type_of(fields.issuetype, fields.labels or (), project) if fields.issuetype else None,
-            author=account(fields.creator or fields.reporter, maybe_desk=fields.service_desk),
+            author=account(fields.creator or fields.reporter, maybe_desk=fields.service_desk)
+            or (UNNAMED if fields.service_desk else None),
             labels=None if fields.labels is None else tuple(fields.labels),
             blocked_by=self._blockers(fields),
+            resolved_blockers=tuple(
+                self.key(link.inward_issue.key)
+                for link in fields.issuelinks or ()
+                if link.inward_issue and link.inward_issue.resolved
+            ),
             parent=self.key(parent) if parent else None,
             public=project.public,
             restriction=_security_level(fields),

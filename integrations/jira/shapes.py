@@ -79,8 +79,17 @@ class Project(Shape):
     project_type_key: str | None = None
 
 
+class Summary(Shape):
+    status: WorkflowStatus | None = None
+
+
 class Reference(Shape):
     key: Key
+    fields: Summary | None = None
+
+    @property
+    def resolved(self) -> bool:
+        return bool(self.fields and self.fields.status and self.fields.status.category == "done")
 
 
 class TicketLink(Shape):

@@ -41,7 +41,12 @@ def unmark(text: str) -> tuple[str, str | None]:
 
 def prose(text: str, *, links: bool = False) -> str:
     """See `Integration.prose`."""
-    forms = {"text": "{}", "mention": "[~{}]", "address": " {} " if links else " "}
+    forms = {
+        "text": "{}",
+        "mention": "[~{}]",
+        "address": " {} " if links else " ",
+        "code": "`{}`" if links else " ",
+    }
     return "".join(forms[kind].format(value) for kind, value in _pieces(text))
 
 
@@ -80,7 +85,11 @@ def _piece(token: re.Match[str]) -> tuple[str, str]:
         case "escaped":
             return "text", token["escaped"]
         case "silent":
-            return "text", " "
+            return (
+                ("code", token[0][2:-2])
+                if token[0].startswith("{{") and " " not in token[0]
+                else ("text", " ")
+            )
         case "link":
             return _link(token["link"])
         case "address":

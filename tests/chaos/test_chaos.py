@@ -74,7 +74,7 @@ def run(folder, issues, store_type, *, violent=True, sabotage=None):
             if not people.is_alive():
                 break
         people.join()
-        settle(world, running)
+        settle(world, running, patience=10 if sabotage else 150)
         print(f"\n{issues} issues, seed {SEED}: {dict(sorted(world.counts.items()))}")
         assert (
             world.counts["500s"],
@@ -83,7 +83,7 @@ def run(folder, issues, store_type, *, violent=True, sabotage=None):
         return world.faults()
 
 
-def settle(world, running):
+def settle(world, running, patience):
     """Wait for as long as issues keep closing, and then for the last twins to be cleared away."""
 
     def is_quiet():
@@ -93,7 +93,7 @@ def settle(world, running):
     left, deadline = None, 0
     while (unfinished := world.unfinished()) or not is_quiet():
         if unfinished != left:
-            left, deadline = unfinished, time.monotonic() + 150
+            left, deadline = unfinished, time.monotonic() + patience
         if time.monotonic() > deadline:
             print(*(running.gateway.get(f"issues/{key}") for key in unfinished[:5]), sep="\n")
             return

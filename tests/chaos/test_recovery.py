@@ -48,7 +48,9 @@ def test_the_turn_resumes_elsewhere_and_pays_for_no_finished_call_again(tmp_path
         print(f"\nAfter {blow.name}, the turn resumed in {reviews[1] - struck:.1f} s.")
         first.signal(signal.SIGCONT)
         release.set()
-        assert first.stop() == (-signal.SIGKILL if blow == signal.SIGKILL else 0)
+        assert (first.process.wait(30) if blow == signal.SIGTERM else first.stop()) == (
+            -signal.SIGKILL if blow == signal.SIGKILL else 0
+        )
 
         issue = running.gateway.get("issues/board:TASK-1")
         assert (issue["status"], len(issue["comments"])) == ("closed", 1)

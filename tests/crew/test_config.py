@@ -148,6 +148,13 @@ def test_a_file_as_people_save_it_gives_the_same_crew(read, save):
         ("    lead: lead", "\tlead: lead", 17, "Indent with spaces"),
         ('"${KEY}$${NOT}"', "${KEY}", 10, "put a variable in quotes"),
         ("https://acme.example/", "acme.example", 10, "`url`"),
+        ("handle: css", "handle: Admin", 33, "is Leadhand's own name"),
+        (
+            "{github: acme-founder}",
+            '{github: {token "s3cret"}}',
+            14,
+            "unknown key `token…`. A colon may be missing",
+        ),
         ("name: Acmé", "assigner: api", 1, "no top-level agent is `api`"),
     ],
 )
@@ -195,5 +202,8 @@ EXAMPLES = {
 
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_the_docs_examples_are_valid(read, name):
-    variables = {variable: f"value-of-{variable}" for variable in re.findall(r"\$\{(\w+)\}", EXAMPLES[name])}
+    variables = {
+        variable: f"-----BEGIN PRIVATE KEY----- {variable}"
+        for variable in re.findall(r"\$\{(\w+)\}", EXAMPLES[name])
+    }
     assert read(EXAMPLES[name], variables).config.model_fields_set

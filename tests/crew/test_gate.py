@@ -3,7 +3,7 @@
 import pytest
 
 from integrations.model import Status
-from tests.crew.acts import API, key, tell, woken
+from tests.crew.acts import API, STRANGER, key, tell, woken
 
 UNBLOCKED = {"api": [(key(2), "unblocked", "unblocked")]}
 
@@ -42,6 +42,7 @@ async def test_held_work_starts_once_and_is_told_why(held, acts, end, note):
         "- **Blocked by:** https://github.com/acme/api/issues/1",
         "**Blocked by**: [the schema](https://github.com/acme/api/issues/1), and the weather",
         "blocked by: gh:acme/api#1",
+        "1. Blocked by: `gh:acme/api#1`?",
     ],
 )
 async def test_a_description_line_is_an_edge(crew, acts, line):
@@ -52,7 +53,14 @@ async def test_a_description_line_is_an_edge(crew, acts, line):
 
 
 @pytest.mark.parametrize(
-    "text", ["> Blocked by: #1", "```\nBlocked by: #1\n```", "It was blocked by: #1", "Blocked by: nothing"]
+    "text",
+    [
+        "> Blocked by: #1",
+        "`Blocked by: #1`",
+        "```\nBlocked by: #1\n```",
+        "It was blocked by: #1",
+        "Blocked by: nothing",
+    ],
 )
 async def test_other_text_is_no_edge(crew, acts, text):
     assert await woken(crew, acts.open(2, text, assignees=(API,))) == {"api": "assignee"}
@@ -120,3 +128,38 @@ async def test_stop_parks_and_only_retry_restarts(crew, acts):
     await crew.store.inboxes.acknowledge("api", [comment.id])
     await tell(crew, acts.comment(1, "Leadhand Retry please"))
     assert {entry.event for entry in await crew.store.inboxes.claim("api", 10, 60)} == {"created", "assigned"}
+
+
+async def test_a_blocker_that_the_payload_shows_to_be_resolved_holds_nothing(crew, acts):
+    opened = acts.open(2, assignees=(API,), blocked_by=(key(1),), resolved_blockers=(key(1),))
+    assert await woken(crew, opened) == {"api": "assignee"}
+
+
+async def test_an_outsider_can_release_held_work_but_not_wake_it_again_and_again(crew, acts):
+    await tell(
+        crew,
+        acts.open(1, by=STRANGER),
+        acts.open(2, "Blocked by: #1", assignees=(API,)),
+        acts.close(1, by=STRANGER),
+    )
+    assert await crew.drain() == UNBLOCKED
+    await tell(crew, acts.reopen(1, by=STRANGER), acts.close(1, by=STRANGER))
+    assert await crew.inboxes() == {}
+
+
+async def test_only_a_member_can_add_a_line_to_an_outsiders_issue(crew, acts):
+    await tell(crew, acts.open(2, by=STRANGER), acts.assign(2, API))
+    await tell(crew, acts.edit(2, "Blocked by: #3", by=STRANGER), acts.label(2, "bug"))
+    assert await crew.tracker.dependencies_met(key(2))
+    await tell(crew, acts.edit(2, "Blocked by: #1"))
+    assert (await crew.tracker.get_issue(key(2))).blockers == [key(1)]
+
+
+async def test_one_act_makes_one_entry_though_it_also_opens_the_gate(held, acts):
+    acts.issues[1].parent = key(2)
+    await tell(held, acts.label(1, "child"), acts.close(1))
+    assert await held.drain() == {"api": [(key(2), "children_done", "children_done")]}
+    await tell(held, acts.edit(2, "Blocked by: #9"), acts.open(9, pull_request=True))
+    acts.edit(2, "Free.")
+    await tell(held, acts.comment(2))
+    assert [(entry.event, entry.starts) for entry in await held.entries("api")] == [("commented", True)]

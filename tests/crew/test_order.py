@@ -1,14 +1,16 @@
 """One fact wakes an agent once, and neither order nor repeats change where things end."""
 
 import asyncio
+import itertools
 import random
 
 import pytest
 from msgspec.structs import replace
 
-from integrations.model import Issue, Status
+from integrations.model import UNNAMED, Account, Issue, Status
 from integrations.notification import Event
 from tests.crew.acts import API, COLLEAGUE, LEAD, History, config, key, tell, woken
+from tracker.connection import StorageError
 
 
 @pytest.mark.parametrize("order", [1, -1])
@@ -69,6 +71,8 @@ async def test_a_rename_is_known_by_the_id_and_its_old_name_can_be_used_again(cr
     reused.issue.id = "brand-new"
     assert await woken(crew, reused) == {"lead": "lead"}
     assert await crew.tracker.get_issues("api") == ["gh:acme/renamed#1"]
+    assert (await crew.drain())["api"] == [("gh:acme/renamed#1", "created", "assignee")]
+    assert (await crew.tracker.get_issue("gh:acme/renamed#1")).waiting == []
 
 
 async def test_an_issue_named_by_id_alone_is_found(crew, acts):
@@ -130,3 +134,83 @@ async def test_two_racing_gateways_with_a_shuffled_and_repeated_history_end_as_t
         *(tell(gateway, *lane) for gateway, lane in zip([first, second] * 2, lanes, strict=True))
     )
     assert await end_state(first) == ordered
+
+
+@pytest.mark.parametrize("event", ["reopened", "assigned"])
+async def test_a_second_start_is_heard_though_what_lay_between_is_late(crew, acts, event):
+    await tell(crew, acts.open(1, assignees=(API,)))
+    await crew.drain()
+    between, again = (
+        (acts.close(1, by=API), acts.reopen(1))
+        if event == "reopened"
+        else (acts.unassign(1, API), acts.assign(1, API))
+    )
+    await tell(crew, again, between, again)
+    assert await crew.inboxes() == {"api": [(key(1), event, "assignee")]}
+
+
+@pytest.mark.parametrize("order", list(itertools.permutations(range(3))))
+async def test_the_agent_added_last_has_the_issue_in_any_order(crew, acts, order):
+    await tell(crew, acts.open(1))
+    history = [acts.assign(1, LEAD), acts.assign(1, API), acts.label(1, "bug")]
+    await tell(crew, *(history[index] for index in order))
+    assert await crew.tracker.get_agent(key(1)) == "api"
+    await tell(crew, acts.label(1, "agent:lead"))
+    assert await crew.tracker.get_agent(key(1)) == "lead"
+
+
+@pytest.mark.parametrize("order", [1, -1])
+async def test_the_later_command_stands_even_within_one_batch(crew, acts, order):
+    await tell(crew, acts.open(1, assignees=(API,)))
+    commands = [acts.comment(1, "leadhand stop"), acts.comment(1, "leadhand retry")][::order]
+    await asyncio.gather(*(tell(crew, command) for command in commands))
+    assert (await crew.tracker.get_issue(key(1))).parked is None
+
+
+async def test_two_moves_in_the_wrong_order_leave_one_issue(crew, acts):
+    await tell(crew, acts.open(1, assignees=(API,)))
+    first, second = acts.transfer(1, "gh:acme/b#2", "i2"), acts.transfer(1, "gh:acme/c#3", "i3")
+    await tell(crew, second, first)
+    assert await crew.tracker.get_issues("api") == ["gh:acme/c#3"]
+    assert await crew.inboxes() == {"api": [("gh:acme/c#3", "created", "assignee")]}
+
+
+async def test_a_resolution_under_the_new_key_counts_when_the_move_comes_late(crew, acts):
+    await tell(crew, acts.open(1, assignees=(API,)), acts.open(2, "Blocked by: #1", labels=("agent:web",)))
+    move = acts.transfer(1, "gh:acme/b#2", "other")
+    await tell(crew, acts.close(1), move)
+    assert await crew.inboxes() == {"web": [(key(2), "unblocked", "unblocked")]}
+
+
+async def test_a_check_that_fails_before_its_pull_request_is_known_uses_up_nothing(crew, acts):
+    opened = acts.open(2, by=API, pull_request=True)
+    await tell(crew, acts.fail_check(2, "abc"), opened)
+    assert await woken(crew, acts.fail_check(2, "abc")) == {"api": "assignee"}
+
+
+async def test_assignees_that_cannot_be_told_apart_still_keep_an_issue_from_triage(crew, acts):
+    acts.open(1, assignees=(Account(id="999"),))
+    assert await woken(crew, acts.comment(1)) == {}
+
+
+async def test_an_issue_whose_author_is_not_named_reaches_no_lead_without_proof(crew, acts):
+    acts.open(1, author=UNNAMED)
+    assert await woken(crew, acts.comment(1)) == {}
+
+
+async def test_all_that_is_known_of_a_resolved_issue_expires(crew, acts, blocking_redis):
+    await tell(
+        crew, acts.open(1, "Parent: #77\nBlocked by: #9"), acts.transfer(1, key(5), "i5"), acts.close(1)
+    )
+    await crew.drain()
+    assert [name for name in blocking_redis.scan_iter("*gh:*") if blocking_redis.ttl(name) == -1] == []
+    await tell(crew, acts.open(2, "Blocked by: #9"))
+    assert blocking_redis.ttl(f"lh:dependents:{key(9)}") == -1
+
+
+async def test_a_delivery_whose_commit_fails_takes_no_other_with_it(crew, acts, blocking_redis):
+    blocking_redis.set("lh:inbox:api", "not a stream")
+    broken, sound = await asyncio.gather(
+        tell(crew, acts.open(1, assignees=(API,))), tell(crew, acts.open(2)), return_exceptions=True
+    )
+    assert (isinstance(broken, StorageError), sound.outcome) == (True, "routed")

@@ -107,7 +107,8 @@ async def test_comments(crew, acts):
     assert await woken(crew, acts.comment(1, by=CI)) == everyone
     for silent in (STRANGER, DEPENDABOT, CREW_BOT):
         assert await woken(crew, acts.comment(1, "@api-bot", by=silent)) == {}
-    assert await woken(crew, acts.comment(1, "Leadhand stop @api-bot")) == {}
+    for command in ("approve", "Stop"):
+        assert await woken(crew, acts.comment(1, f"Leadhand {command} @api-bot")) == {}
 
 
 async def test_a_comment_falls_back_on_the_lead_only_when_nobody_has_the_issue(crew, acts):
@@ -148,8 +149,8 @@ async def test_the_end_of_an_issue_wakes_watchers_and_stops_its_agent(crew, acts
     assert await crew.tracker.get_issues("api") == []
 
 
-async def test_an_agent_is_not_stopped_by_its_own_act(crew, acts):
-    await tell(crew, acts.open(1, assignees=(API,)), acts.close(1, by=API))
+async def test_an_agent_is_neither_stopped_nor_woken_by_its_own_act(crew, acts):
+    await tell(crew, acts.open(1, assignees=(API,)), acts.close(1, by=API), acts.reopen(1, by=API))
     assert await crew.inboxes() == {"api": [(key(1), "created", "assignee")]}
 
 

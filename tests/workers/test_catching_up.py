@@ -107,6 +107,7 @@ async def test_a_blocker_that_no_poll_covers_is_read_until_it_ends(start, server
     assert [entry.event for entry in await eventually(lambda: crew.entries("api"))] == ["unblocked"]
 
 
+@pytest.mark.chaos
 async def test_two_hundred_projects_are_polled_within_the_rate_limit(start, server, blocking_redis):
     """GitHub allows 5,000 requests an hour and gitlab.com 2,000 a minute. Jira names no figure."""
     crew = start([f"{server.project}{n}" for n in range(200)])

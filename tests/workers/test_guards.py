@@ -177,3 +177,34 @@ async def test_stop_ends_a_running_turn(start, model):
     await crew.close()
     assert len(model.prompts) <= calls + 1
     assert len(await start().entries("api")) == 1
+
+
+async def test_reopening_a_blocker_again_and_again_is_a_loop_too(start, model):
+    def plan(prompt):
+        return direct() if prompt.agent == "api" else [("plan", {"steps": [], "criteria": []})]
+
+    crew = start(phases(plan=plan, execute=once(("transition_issue", {"issue": KEY, "status": "open"}))))
+    await crew.create("Fix", assignee="founder")
+    await crew.create("Check", assignee="web", blocked_by=[KEY])
+    await crew.assign(KEY, "api")
+    (escalation,) = await eventually(crew.store.events.escalations)
+    assert (escalation.cause, sum(prompt.phase == "plan" for prompt in model.prompts) <= 17) == ("loop", True)
+
+
+async def test_a_retry_knows_what_the_parked_turn_had_written(start, model):
+    create = ("create_issue", {"project": "board:TASK", "title": "Follow-up", "assignee": "founder"})
+    crew = start(phases(execute=lambda prompt: 400 if prompt.results else [create]))
+    await crew.create(assignee="api")
+    await crew.parked(KEY)
+    model.script = phases(plan=direct())
+    await crew.comment(KEY, "leadhand retry")
+    await crew.settled()
+    assert "board:TASK-2" in model.prompts[-1].text
+
+
+async def test_a_call_that_times_out_is_charged_in_full(start, monkeypatch):
+    monkeypatch.setattr("workers.models.REQUEST_SECONDS", 0.2)
+    crew = start(phases(plan=lambda prompt: time.sleep(1) or direct()))
+    await crew.create(assignee="api")
+    await eventually(lambda: crew.events("llm_unavailable"))
+    assert (await crew.store.budget.spent_today()).tokens > 16_000

@@ -138,3 +138,23 @@ async def test_an_honest_split_into_twenty_chained_parts_trips_no_guard(start, m
     assert Counter(trace(model))["lead", "plan"] == 1
     assert "Did Part 19" in model.prompts[-1].text
     assert (await crew.tracker.get_issue(KEY)).resolved
+
+
+async def test_the_parts_of_a_blocked_issue_wait_for_its_blockers(start, model):
+    crew = start(phases(triage=decide("split", parts=[{"title": "Part", "body": "", "agent": "api"}])))
+    blocker = await crew.create(project="board:LEGAL")
+    await crew.create(blocked_by=[blocker])
+    await crew.settled()
+    part = await crew.tracker.get_issue("board:TASK-2")
+    assert (part.agent, part.open_blockers, trace(model)) == ("api", [blocker], [("lead", "triage")])
+
+
+async def test_a_lead_that_keeps_what_was_delegated_to_it_works_on_it(start, model):
+    below = [{"name": "Data", "lead": "data-lead", "roles": [{"handle": "data-lead"}, {"handle": "etl"}]}]
+    crew = start(
+        phases(triage=decide("assign", agent="data-lead"), plan=direct()),
+        lambda config: config["units"][0].update(units=below),
+    )
+    await crew.create()
+    await crew.settled()
+    assert trace(model) == [("lead", "triage"), ("data-lead", "triage"), ("data-lead", "plan")]

@@ -2,7 +2,11 @@ import asyncio
 import json
 import threading
 
+import pytest
+
+from crew.principal import Invalid
 from integrations.model import Status
+from tests.rig import agent
 from tests.waiting import eventually
 from tests.workers.scripts import direct, once, phases, trace
 
@@ -133,10 +137,15 @@ async def test_a_comment_on_a_blocked_issue_gets_a_turn_that_may_only_read_and_c
 
 
 async def test_an_agent_that_blocks_its_own_issue_goes_on_when_that_ends(start, model):
-    crew = start(phases(execute=once(("add_dependency", {"issue": "TASK-2", "blocked_by": "task-1"}))))
+    link, move = (
+        ("add_dependency", {"issue": "TASK-2", "blocked_by": "task-1"}),
+        ("transition_issue", {"issue": "TASK-2", "status": "blocked"}),
+    )
+    crew = start(phases(execute=once(link, move)))
     blocker = await crew.create(assignee="founder")
     key = await crew.create(assignee="api")
     await eventually(lambda: crew.events("turn.done"))
+    assert model.prompts[2].results == ["Linked.", "It is blocked."]
     model.script = phases(plan=direct())
     await crew.move(blocker, Status.CLOSED)
     await crew.settled()
@@ -182,3 +191,34 @@ async def test_each_phase_can_have_its_own_model_with_a_fallback(start, model):
     await crew.create(assignee="api")
     await crew.settled()
     assert [prompt.request["model"] for prompt in model.prompts] == ["scripted"] * 3 + ["strong", "spare"]
+
+
+async def test_a_blocker_that_comes_in_mid_turn_stops_all_but_comments(start, model):
+    gate = threading.Event()
+    calls = once(
+        ("create_issue", {"project": "board:TASK", "title": "Early"}),
+        ("comment", {"issue": KEY, "body": "Later."}),
+    )
+    crew = start(phases(execute=lambda prompt: gate.wait(10) and calls(prompt)))
+    await crew.create(assignee="api")
+    await eventually(lambda: len(model.prompts) == 2)
+    await crew.actions.add_dependency(crew.admin, crew.new_id(), KEY, await crew.create(assignee="founder"))
+    gate.set()
+    await crew.settled()
+    assert [result.startswith("Failed") for result in model.prompts[2].results] == [True, False]
+    assert (await crew.tracker.get_issue(KEY)).held
+
+
+@pytest.mark.parametrize(
+    ("by", "fields", "words"),
+    [
+        ("lead", {}, "Name an assignee"),
+        ("api", {"parent": KEY, "blocked_by": [KEY]}, "waits for its children"),
+    ],
+)
+async def test_an_issue_that_would_be_stuck_is_not_created(start, by, fields, words):
+    crew = start()
+    await crew.create(assignee="founder")
+    with pytest.raises(Invalid, match=words):
+        await crew.create("Stuck", by=agent(by), **fields)
+    assert await crew.actions.search_issues(crew.admin, "board:TASK", "Stuck") == []

@@ -7,8 +7,10 @@ import pytest
 
 from crew.principal import Forbidden
 from crew.reports import stored_report
+from integrations.errors import Refused
 from tests.rig import agent, team
 from tests.stand_ins.catalogue import STAND_INS, stand_in
+from tests.stand_ins.pm_tool import PEOPLE, Person
 from tests.stand_ins.server import Fault, Reply
 from tests.waiting import eventually
 from tests.workers.scripts import direct, once, phases, trace
@@ -243,10 +245,11 @@ async def test_without_native_links_a_line_holds_the_work(connect, tool, options
     crew = connect(tool, worker=False, **options)
     server, project = crew.server, f"{tool}:acme/api"
     blocker = await crew.create("First", project, assignee="web")
-    key = await crew.create("Second", project, assignee="api", blocked_by=[blocker], parent=blocker)
+    parent = await crew.create("Whole", project, assignee="lead")
+    key = await crew.create("Second", project, assignee="api", blocked_by=[blocker], parent=parent)
     tracked = await crew.tracker.get_issue(key)
-    assert (tracked.held, tracked.blockers, tracked.parent) == (True, [blocker], blocker)
-    assert f"Blocked by: {blocker}" in server.tickets[1].body
+    assert (tracked.held, tracked.blockers, tracked.parent) == (True, [blocker], parent)
+    assert f"Blocked by: {blocker}" in server.tickets[2].body
 
 
 async def test_an_account_that_the_tool_drops_is_assigned_by_label(connect):
@@ -291,3 +294,77 @@ async def test_one_tools_trouble_delays_only_its_own_work(connect, reply):
         await crew.store.facts.troubles(),
         await crew.store.events.escalations(),
     ) == (1, {}, [])
+
+
+async def test_a_leads_reason_carries_no_restricted_text_to_the_assignee(connect, model):
+    def triage(prompt):
+        knows = "SECRET" in prompt.text
+        return (
+            [("assign", {"agent": "api", "reason": "The SECRET."})]
+            if knows
+            else [("leave", {"reason": "No."})]
+        )
+
+    crew = connect("gitlab", phases(triage=triage, plan=direct(close=False)))
+    ticket = crew.server.open("Ours")
+    await hear(crew)
+    crew.server.comment(ticket, "A SECRET", restricted=True)
+    await hear(crew)
+    assert (
+        model.prompts[-1].agent,
+        "SECRET" in model.prompts[-1].text,
+        "split" in model.prompts[-2].tools,
+    ) == ("api", False, False)
+
+
+@pytest.mark.usefixtures("quick_retries")
+async def test_a_human_who_assigns_while_the_leads_write_fails_wins(connect):
+    crew = connect("github", public=False)
+    server = crew.server
+    ticket = server.open("Tune postgres")
+    server.fail_once(
+        Fault(Reply(502)), lambda request: request.method == "POST" and not server.label(ticket, "agent:web")
+    )
+    await hear(crew)
+    assert (ticket.labels, await crew.tracker.get_agent(server.key(ticket))) == (["agent:web"], "web")
+
+
+async def test_an_issue_that_is_made_but_cannot_be_assigned_is_named(connect):
+    crew = connect("github", worker=False)
+    crew.server.fault = lambda request: Fault(Reply(403, {})) if request.path.endswith("labels") else None
+    with pytest.raises(Refused, match="github:acme/api#1 was created, so don't create it again"):
+        await crew.create(project="github:acme/api", assignee="web")
+
+
+async def test_an_author_who_has_left_the_project_is_no_outsider(connect, model, monkeypatch, blocking_redis):
+    crew = connect("github")
+    ticket = crew.server.open("Ours", "By a member.", by="colleague", assignees=["founder"])
+    await hear(crew)
+    monkeypatch.setitem(PEOPLE, "colleague", Person(12, "colleague", member=False))
+    blocking_redis.delete(*blocking_redis.keys("lh:fact:*"))
+    crew.server.label(ticket, "agent:api")
+    await hear(crew)
+    assert [prompt.issue["description"] for prompt in model.prompts] == ["By a member."]
+
+
+@pytest.mark.parametrize("tool", ["github", "gitlab"])
+async def test_without_a_token_an_act_that_takes_rights_proves_membership(rig, tool):
+    with stand_in(tool, public=True) as server:
+        accounts = {
+            handle: {tool: server.account(name)}
+            for handle, name in [("api", "api-bot"), ("founder", "founder")]
+        }
+        crew = rig(team({tool: server.settings() | {"token": None}}, [f"{tool}:acme/api"], accounts=accounts))
+        ticket = server.open("Ours", assignees=["api-bot"])
+        server.close(ticket, by="colleague")
+        server.reopen(ticket, by="colleague")
+        server.unassign(ticket, "api-bot", by="colleague")
+        outcomes = [
+            (
+                await crew.services.notifications.receive(
+                    tool, {k.lower(): v for k, v in headers.items()}, body
+                )
+            ).outcome
+            for headers, body in server.sent
+        ]
+    assert (outcomes.count("routed"), await crew.tracker.get_issues("api")) == (2, [])

@@ -6,7 +6,7 @@
 local function describe(key, change)
   if change.moved_from then move(change.moved_from, key) end
   for _, alias in ipairs(change.aliases or NONE) do
-    if alias ~= key and call('EXISTS', 'lh:issue:' .. alias) == 0 then move(alias, key) end
+    if current(alias) ~= key then move(call('EXISTS', 'lh:issue:' .. current(alias)) == 1 and current(alias) or alias, key) end
   end
   local values = {}
   for field, value in pairs(change.record or NONE) do
@@ -30,13 +30,13 @@ local function reassign(key, change)
   if agent and change.backlog then call('SADD', 'lh:backlog', key) end
 end
 
-local function settle_cycles()
+local function withdraw_cycles()
   for _, key in ipairs(call('SMEMBERS', 'lh:cycles')) do
     local stands = false
     for _, blocker in ipairs(open_blockers(key)) do stands = stands or cycle(key, blocker) end
     if not stands or is_resolved(get(key, 'state')) then
       call('SREM', 'lh:cycles', key)
-      settle(key, 'cycle')
+      withdraw(key, 'cycle')
     end
   end
 end
@@ -49,6 +49,9 @@ local function relink(key, change)
     freed = freed or get(blocker, 'state') == 'open'
     remove_edge(key, blocker)
   end
+  for _, blocker in ipairs(change.resolved_links or NONE) do
+    if not get(current(blocker), 'state') then set_state(current(blocker), 'closed') end
+  end
   for _, blocker in ipairs(change.link or NONE) do
     blocker = current(blocker)
     local path = not is_resolved(get(blocker, 'state')) and cycle(key, blocker)
@@ -59,19 +62,18 @@ local function relink(key, change)
     end
     add_edge(key, blocker)
   end
-  if change.unlink then settle_cycles() end
+  if change.unlink then withdraw_cycles() end
   return freed
 end
 
 local function resolve(key, change, was_open)
   unpark(key, '')
-  settle_cycles()
+  withdraw_cycles()
   for _, dependent in ipairs(call('SMEMBERS', 'lh:dependents:' .. key)) do let_through(dependent, was_open, change) end
   local parent = get(key, 'parent')
   local agent = was_open and parent and call('EXISTS', 'lh:open-children:' .. parent) == 0 and get(parent, 'agent')
   if agent then
     deliver(agent, consequence(parent, 'children_done', 'Its last open child, ' .. key .. ', was ' .. change.state .. '.', change))
-    call('HINCRBY', 'lh:issue:' .. parent, 'depth', 1) -- Or reopening children could go on for ever.
   end
 end
 
@@ -98,7 +100,6 @@ end
 local function apply(change, delivery_id)
   local key = change.issue
   local is_repeat = change.fact ~= nil and is_marked(change.fact)
-  if change.fact then add_mark(change.fact) end
   describe(key, change)
   if change.agent then reassign(key, change) end
   local freed = (change.link or change.unlink) and relink(key, change)
@@ -113,9 +114,11 @@ local function apply(change, delivery_id)
     add_errand(errand.kind .. ' ' .. errand.token .. ' ' .. delivery_id, errand.payload)
   end
   wake(change, is_repeat)
-  if change.unlink or change.restart then let_through(key, freed and not change.wakes, change) end
+  if change.unlink or change.restart then let_through(key, freed, change) end
+  flush()
+  if change.fact then add_mark(change.fact) end
   if change.reread then add_errand('read ' .. key) end
-  if change.state or change.agent then retain_around(key) elseif change.record then retain(key) end
+  if change.state or change.agent or change.parent then retain_around(key) elseif change.record then retain(key) end
   return is_repeat
 end
 
@@ -128,16 +131,16 @@ end
 local function commit(delivery, body)
   local result = {outcome = delivery.outcome}
   local id = delivery.amends or (delivery.report and next_delivery_id())
-  woken, held = {}, {}
+  woken, held, pending = {}, {}, {}
   if delivery.mark and is_marked(delivery.mark) then
     result.outcome, result.redelivered, body = 'duplicate', true, ''
   elseif is_stale(delivery) then
     return {outcome = 'stale'}
   else
-    if delivery.mark then add_mark(delivery.mark) end
     for _, change in ipairs(delivery.changes or NONE) do
       if apply(change, not delivery.quiet and id or '-') then result.outcome = 'duplicate' end
     end
+    if delivery.mark then add_mark(delivery.mark) end
     if #woken > 0 then result.outcome = 'routed' elseif #held > 0 then result.outcome = 'unrouted' end
     result.woken, result.held = list(woken), list(held)
   end
@@ -153,6 +156,9 @@ local function commit(delivery, body)
 end
 
 local results = {}
-for index, delivery in ipairs(request) do results[index] = commit(delivery, ARGV[1 + index]) end
+for index, delivery in ipairs(request) do
+  local succeeded, result = pcall(commit, delivery, ARGV[1 + index])
+  results[index] = succeeded and result or {outcome = 'failed', error = tostring(result.err or result)}
+end
 trim_log()
 return cjson.encode(results)

@@ -18,7 +18,7 @@ local function lease_one(agent)
 end
 
 local leases = {}
-local agents = call('EXISTS', 'lh:paused') == 0 and call('ZRANGE', 'lh:awake', 0, -1) or NONE
+local agents = call('ZRANGE', 'lh:awake', 0, -1)
 while #agents > 0 do
   local served = {}
   for _, agent in ipairs(agents) do

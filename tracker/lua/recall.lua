@@ -10,6 +10,7 @@ local function locate(question)
   local by_key = current(question.key)
   if question.moved_from then
     local former = current(question.moved_from)
+    if former ~= by_key and get(by_key, 'seen') then return by_key end
     if call('EXISTS', 'lh:issue:' .. former) == 1 then return former end
   end
   if by_id and by_id ~= by_key and get(by_id, 'project') ~= question.project and not question.created then

@@ -49,7 +49,7 @@ if tokens > limits.day_tokens or dollars > limits.day_dollars then
   return '"day"'
 end
 if tokens + others.tokens > limits.day_tokens or dollars + others.dollars > limits.day_dollars then return '"crowded"' end
-if call('HEXISTS', day, 'exhausted') == 0 then settle(nil, 'budget') end
+if call('HEXISTS', day, 'exhausted') == 0 then withdraw(nil, 'budget') end
 most.deadline = now + request.patience
 call('HSET', 'lh:reservations', reservation, cjson.encode(most))
 return '"granted"'

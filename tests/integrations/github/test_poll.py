@@ -101,7 +101,7 @@ def test_each_act_has_its_actor_and_undone_ones_are_left_out(server, client):
     server.reopen(ticket, by="stranger")
     changes, _ = drain(client, cursor)
     assert [(n.event, n.actor.name, n.actor.member) for n in changes] == [
-        (Event.UPDATED, "founder", None),
+        (Event.UPDATED, "founder", True),
         (Event.ASSIGNED, "colleague", True),
         (Event.REOPENED, "stranger", None),
     ]

@@ -67,6 +67,6 @@ local function escalate(key, cause, detail)
   return true
 end
 
-local function settle(key, cause)
+local function withdraw(key, cause)
   call('HDEL', 'lh:escalations', string.sub(redis.sha1hex(cause .. ' ' .. (key or '')), 1, 12))
 end

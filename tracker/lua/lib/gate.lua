@@ -18,7 +18,24 @@ local function hold(key, entry)
   add_errand('held ' .. key, nil, NOTICE_DELAY)
 end
 
+-- Entries wait here until `flush`, so that one act makes one entry for an agent on an issue.
+local pending = {}
+
 local function deliver(agent, entry)
+  for _, other in ipairs(pending) do
+    if other.agent == agent and other.entry.issue == entry.issue then
+      local kept, merged = entry, other.entry
+      if merged.comment then kept, merged = merged, entry end
+      kept.starts = kept.starts or merged.starts
+      kept.note = kept.note and merged.note and (merged.note .. ' ' .. kept.note) or kept.note or merged.note
+      other.entry = kept
+      return
+    end
+  end
+  pending[#pending + 1] = {agent = agent, entry = entry}
+end
+
+local function pass_gate(agent, entry)
   local key = entry.issue
   entry.title, entry.url = entry.title or get(key, 'title'), entry.url or get(key, 'url')
   local wake = {issue = key, event = entry.event, agent = agent, reason = entry.reason}
@@ -36,21 +53,29 @@ local function deliver(agent, entry)
   woken[#woken + 1] = wake
 end
 
--- An entry for the issue's agent about something that happened to another issue.
+local function flush()
+  for _, wake in ipairs(pending) do pass_gate(wake.agent, wake.entry) end
+  pending = {}
+end
+
+-- An entry for the issue's agent about something that happened to another issue. It keeps the issue's
+-- depth, but the next that an agent causes is one deeper, or reopening could go round for ever.
 local function consequence(key, event, note, cause)
   local issue = fields('lh:issue:' .. key, 'held', 'title', 'url', 'depth', 'chain')
   local entry = issue.held and cjson.decode(issue.held)
-    or {title = issue.title, url = issue.url, depth = tonumber(issue.depth), chain = issue.chain}
+    or {title = issue.title, url = issue.url, chain = issue.chain}
+  entry.depth = tonumber(issue.depth) or entry.depth
   entry.issue, entry.event, entry.reason, entry.starts = key, event, event, true
   entry.actor, entry.occurred_at = cause.actor, cause.occurred_at
   entry.note = entry.note and (entry.note .. ' ' .. note) or note
+  if cause.acting_agent or cause.by_outsider then set(key, 'depth', (entry.depth or 0) + 1) end
   return entry
 end
 
 -- If the gate is open, start what it held. With `anyway`, wake the agent even if nothing was held.
 local function let_through(key, anyway, cause)
   local agent = get(key, 'agent')
-  if not agent or not (anyway or get(key, 'held')) or is_shut(key) then return end
+  if not agent or not ((anyway and not cause.by_outsider) or get(key, 'held')) or is_shut(key) then return end
   local notes = {}
   for _, blocker in ipairs(call('SMEMBERS', 'lh:blockers:' .. key)) do
     notes[#notes + 1] = blocker .. ' was ' .. get(blocker, 'state') .. '.'
@@ -77,7 +102,7 @@ end
 -- Stop every turn on the issue, keep what waits, and start nothing until `unpark`.
 local function park(key, cause, detail)
   local former = get(key, 'parked')
-  if former and former ~= cause then settle(key, former) end
+  if former and former ~= cause then withdraw(key, former) end
   set(key, 'parked', cause, 'parked_detail', detail, 'parked_at', now)
   for _, agent in ipairs(call('SMEMBERS', 'lh:waiting:' .. key)) do end_lease(agent, key) end
 end
@@ -86,7 +111,7 @@ end
 local function unpark(key, chain)
   local cause = get(key, 'parked')
   if not cause then return end
-  settle(key, cause)
+  withdraw(key, cause)
   unset(key, 'parked', 'parked_detail', 'parked_at', 'spent')
   set(key, 'forgiven', now, 'depth', 0, 'chain', chain)
   for _, agent in ipairs(call('SMEMBERS', 'lh:waiting:' .. key)) do make_ready(agent, key) end

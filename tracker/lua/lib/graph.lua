@@ -33,17 +33,24 @@ end
 
 -- Keep an issue for good while it is ours and open, or anything open refers to it; else for a month.
 local function retain(key)
-  local issue = fields('lh:issue:' .. key, 'state', 'owned', 'agent', 'id', 'parent')
+  local issue = fields('lh:issue:' .. key, 'state', 'owned', 'agent', 'id', 'parent', 'aliases')
   local wanted = not is_resolved(issue.state) and (issue.owned or issue.agent)
   if not wanted then
     for _, dependent in ipairs(call('SMEMBERS', 'lh:dependents:' .. key)) do
       if call('TTL', 'lh:issue:' .. dependent) == -1 and not is_resolved(get(dependent, 'state')) then wanted = true end
     end
     wanted = wanted or (issue.parent and get(issue.parent, 'state') == 'open')
+      or call('EXISTS', 'lh:open-children:' .. key) == 1
   end
-  if wanted and call('PERSIST', 'lh:issue:' .. key) == 0 then return end
-  for _, kind in ipairs({'issue', 'blockers', 'dependents', 'children', 'open-children', 'alias'}) do
-    local name = 'lh:' .. kind .. ':' .. (kind == 'alias' and issue.id or key)
+  if wanted and call('TTL', 'lh:issue:' .. key) == -1 then return end
+  local names = {}
+  for index, kind in ipairs({'issue', 'blockers', 'dependents', 'children', 'open-children'}) do
+    names[index] = 'lh:' .. kind .. ':' .. key
+  end
+  for alias in string.gmatch((issue.id or '') .. ' ' .. (issue.aliases or ''), '%S+') do
+    names[#names + 1] = 'lh:alias:' .. alias
+  end
+  for _, name in ipairs(names) do
     if wanted then call('PERSIST', name) else call('EXPIRE', name, MONTH) end
   end
 end
@@ -52,6 +59,7 @@ end
 local function retain_around(key)
   retain(key)
   for _, other in ipairs(call('SUNION', 'lh:blockers:' .. key, 'lh:children:' .. key)) do retain(other) end
+  if get(key, 'parent') then retain(get(key, 'parent')) end
 end
 
 local function set_agent(key, agent)

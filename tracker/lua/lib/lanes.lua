@@ -5,9 +5,9 @@ local function lane(agent, subject)
   return agent .. ' ' .. subject
 end
 
-local function decode_entry(stored)
+local function decode_entry(agent, stored)
   local entry = cjson.decode(stored[2][2])
-  entry.id, entry.issue = stored[1], current(entry.issue)
+  entry.id, entry.issue = stored[1], call('HGET', 'lh:moved:' .. agent, stored[1]) or entry.issue
   -- A comment that also told of the assignment stays when the gate takes that back, as a mere comment.
   if entry.starts and entry.comment and get(entry.issue, 'held') then entry.starts = nil end
   return entry
@@ -15,7 +15,7 @@ end
 
 local function read_entry(agent, id)
   local stored = call('XRANGE', 'lh:inbox:' .. agent, id, id)[1]
-  return stored and decode_entry(stored)
+  return stored and decode_entry(agent, stored)
 end
 
 -- The entries that a turn may take now. On a parked issue, only a human's comment gets through.
@@ -53,6 +53,7 @@ end
 local function remove_entry(agent, subject, id)
   local name = 'lh:lane:' .. lane(agent, subject)
   call('XDEL', 'lh:inbox:' .. agent, id)
+  call('HDEL', 'lh:moved:' .. agent, id)
   call('LREM', name, 1, id)
   if call('EXISTS', name) == 0 then
     call('SREM', 'lh:waiting:' .. subject, agent)
