@@ -7,6 +7,7 @@ HAS_REDIS := $(shell for server in valkey-server redis-server; do $$server --ver
 SERVER := $(if $(HAS_REDIS),,.venv/embedded)
 ISSUES ?= 1000
 SEED ?= 1
+BENCH ?= intake
 EMULATE := .cache/emulate
 
 .PHONY: run demo test test-all conformance emulate packaging chaos lint format bench
@@ -36,7 +37,7 @@ chaos: .venv/dev $(SERVER)
 	CHAOS_ISSUES=$(ISSUES) CHAOS_SEED=$(SEED) $(BIN)/pytest -q -s -m chaos $(ARGS)
 
 bench: .venv/dev $(SERVER)
-	$(BIN)/python -m benchmarks.intake $(ARGS)
+	$(BIN)/python -m benchmarks.$(BENCH) $(ARGS)
 
 lint: .venv/dev
 	$(BIN)/ruff check .

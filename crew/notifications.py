@@ -1,42 +1,31 @@
 """The NotificationService: everything that a PM tool tells us goes through here, to one atomic commit."""
 
 import asyncio
-from collections import deque
-from itertools import islice
 
 import msgspec
-import structlog
 
+from crew.batching import Batcher
 from crew.crew import Crew
-from crew.delivery import Arrival, decide, from_webhook, hear
+from crew.delivery import Arrival, from_webhook, hear
 from crew.reports import Routing
 from crew.routing.heard import Heard
-from crew.routing.route import question_for
 from integrations.model import split_key
 from integrations.notification import ExternalNotification
 from integrations.protocol import Headers
-from tracker.connection import StorageError
-from tracker.intake import Intake, Known, Result
+from tracker.intake import Intake, Result
 from tracker.writes import Act
 
-log = structlog.get_logger()
-
-BATCH = 128
-BATCH_BYTES = 8_000_000
+BATCHERS = 4
+"""While Redis commits one batch, we route another."""
 INLINE_CHARACTERS = 4_000
 """Longer text is read in a thread, since dense markup would hold up every other delivery."""
 
-Waiting = tuple[Arrival, asyncio.Future[Result]]
-
 
 class NotificationService:
-    """Batches without a timer: one batch is in flight, and what arrives meanwhile forms the next."""
-
     def __init__(self, crew: Crew, intake: Intake) -> None:
         self._crew = crew
         self._intake = intake
-        self._waiting: deque[Waiting] = deque()
-        self._pump: asyncio.Task[None] | None = None
+        self._batchers = [Batcher(crew, intake) for _ in range(BATCHERS)]
 
     async def receive(self, integration: str, headers: Headers, body: bytes) -> Result:
         """Store a verified webhook. Raises `NotJson`, or `StorageError` if it may not be stored."""
@@ -84,47 +73,11 @@ class NotificationService:
         return hear(self._crew, integration, notification, read_at=read_at, act=act)
 
     def submit(self, arrival: Arrival) -> asyncio.Future[Result]:
-        result: asyncio.Future[Result] = asyncio.get_running_loop().create_future()
-        self._waiting.append((arrival, result))
-        if not self._pump or self._pump.done():
-            self._pump = asyncio.create_task(self._drain())
-        return result
+        """One issue's arrivals share a batcher, so that they keep their order and don't conflict."""
+        issue = arrival.heard[0].notification.issue.key if arrival.heard else ""
+        return self._batchers[hash(issue) % BATCHERS].submit(arrival)
 
     async def _parse(self, integration: str, headers: Headers, body: bytes) -> Arrival:
         arrival, notifications = from_webhook(self._crew, integration, headers, body)
         arrival.heard = [await self.hear(integration, notification) for notification in notifications]
         return arrival
-
-    async def _drain(self) -> None:
-        while self._waiting:
-            batch: list[Waiting] = []
-            size = 0
-            while self._waiting and len(batch) < BATCH and size < BATCH_BYTES:
-                batch.append(self._waiting.popleft())
-                size += len(batch[-1][0].body)
-            try:
-                results = await self._commit([arrival for arrival, _ in batch])
-            except Exception as error:
-                for _, future in batch:
-                    if not future.done():
-                        future.set_exception(error)
-                continue
-            for (arrival, future), result in zip(batch, results, strict=True):
-                if result.outcome == "stale":
-                    self._waiting.append((arrival, future))
-                elif result.outcome == "failed" and not future.done():
-                    log.error("commit failed", integration=arrival.integration, error=result.error)
-                    future.set_exception(StorageError(result.error))
-                elif not future.done():
-                    future.set_result(result)
-
-    async def _commit(self, arrivals: list[Arrival]) -> list[Result]:
-        crew = self._crew
-        questions = [question_for(crew, heard) for arrival in arrivals for heard in arrival.heard]
-        knowns = iter(await self._intake.recall(questions))
-        routed_so_far: dict[str, Known] = {}
-        commits = []
-        for arrival in arrivals:
-            commit, _, body = decide(crew, arrival, list(islice(knowns, len(arrival.heard))), routed_so_far)
-            commits.append((commit, body))
-        return await self._intake.commit(commits)

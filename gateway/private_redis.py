@@ -57,7 +57,8 @@ def prepare(home: Home) -> tuple[list[str], str]:
         _stop_orphan(former)
     port, password = free_port(), token_hex(24)
     settings: Path = home.write("redis.conf", SETTINGS.format(port=port, password=password))
-    url = f"redis://:{password}@127.0.0.1:{port}/0"
+    _adopt_backup(home.data)
+    url = f"redis://default:{password}@127.0.0.1:{port}/0"
     home.write("redis-url", url)
     return [find_server(), str(settings.resolve())], url
 
@@ -66,6 +67,16 @@ def is_ready(url: str) -> bool:
     with suppress(redis.RedisError), _connect(url) as client:
         return bool(client.ping())
     return False
+
+
+def _adopt_backup(folder: Path) -> None:
+    """With AOF on, Redis would ignore a restored `dump.rdb` and start empty. It does read one as the AOF."""
+    if (folder / "dump.rdb").exists() and not (folder / "appendonlydir").exists():
+        (folder / "appendonlydir").mkdir()
+        (folder / "dump.rdb").rename(folder / "appendonlydir" / "appendonly.aof.1.base.rdb")
+        (folder / "appendonlydir" / "appendonly.aof.manifest").write_text(
+            "file appendonly.aof.1.base.rdb seq 1 type b\n"
+        )
 
 
 def _stop_orphan(url: str) -> None:

@@ -1,6 +1,7 @@
 """From a notification and what is known of its issue to the one change that the tracker commits."""
 
 from dataclasses import dataclass
+from itertools import count
 from secrets import token_hex
 from typing import NamedTuple
 
@@ -21,6 +22,9 @@ from tracker.intake import ANY_REVISION, Change, Errand, Known, Outcome, Questio
 
 ONLY_RETRY_RESTARTS = ("stopped", "budget")
 """What else parks an issue is lifted by any human's comment."""
+
+_revisions = map(f"{token_hex(6)}-{{:x}}".format, count())
+"""No two processes make the same one."""
 
 
 @dataclass(slots=True)
@@ -247,7 +251,7 @@ def _remember(scene: Scene, project: str, change: Change) -> None:
         change.moved_from or change.stop or change.restart or scene.news.admits
     ):
         return
-    record = change.record = {"rev": token_hex(6), "seen": encoded, "project": project}
+    record = change.record = {"rev": next(_revisions), "seen": encoded, "project": project}
     if (issue_id := _id_key(scene.heard, issue)) and (issue_id != known.id or change.moved_from):
         record["id"] = issue_id
     if scene.team:

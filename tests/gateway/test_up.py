@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 from contextlib import contextmanager
@@ -118,3 +119,28 @@ def test_the_demo_shows_the_whole_flow_and_leaves_nothing(tmp_path):
     ):
         assert words in result.stdout
     assert (result.stdout.count("[closed]"), list(tmp_path.iterdir())) == (2, [])
+
+
+@pytest.mark.chaos
+def test_a_backup_taken_while_running_restores_the_board_and_the_inboxes(tmp_path):
+    """By the steps in docs/operations.md."""
+    old, new = tmp_path / "old", tmp_path / "new"
+    old.mkdir()
+    new.mkdir()
+    with up(old) as running:
+        leadhand("task", "new", "Keep me", "--assignee", "writer", cwd=old)
+        backup = ["redis-cli", "--no-auth-warning", "-u", (old / ".leadhand/redis-url").read_text().strip()]
+        subprocess.run([*backup, "--rdb", tmp_path / "backup.rdb"], check=True, capture_output=True)
+        running.stop()
+    (new / ".leadhand").mkdir()
+    shutil.copy(tmp_path / "backup.rdb", new / ".leadhand/dump.rdb")
+    for title in ("Keep me", "And me"):
+        with up(new) as running:
+            assert (
+                title
+                in leadhand("task", "show", "TASK-1" if title == "Keep me" else "TASK-2", cwd=new).stdout
+            )
+            assert "writer's inbox" in leadhand("why", "TASK-1", cwd=new).stdout
+            leadhand("task", "new", "And me", cwd=new)
+            assert "Synced board" in leadhand("sync", cwd=new).stdout
+            running.stop()

@@ -31,27 +31,49 @@ local function cycle(key, blocker)
   return path
 end
 
--- Keep an issue for good while it is ours and open, or anything open refers to it; else for a month.
-local function retain(key)
-  local issue = fields('lh:issue:' .. key, 'state', 'owned', 'agent', 'id', 'parent', 'aliases')
-  local wanted = not is_resolved(issue.state) and (issue.owned or issue.agent)
-  if not wanted then
-    for _, dependent in ipairs(call('SMEMBERS', 'lh:dependents:' .. key)) do
-      if call('TTL', 'lh:issue:' .. dependent) == -1 and not is_resolved(get(dependent, 'state')) then wanted = true end
-    end
-    wanted = wanted or (issue.parent and get(issue.parent, 'state') == 'open')
-      or call('EXISTS', 'lh:open-children:' .. key) == 1
-  end
-  if wanted and call('TTL', 'lh:issue:' .. key) == -1 then return end
-  local names = {}
-  for index, kind in ipairs({'issue', 'blockers', 'dependents', 'children', 'open-children'}) do
+local RETIRED = 50000
+
+local function names_of(key)
+  local issue, names = fields('lh:issue:' .. key, 'id', 'aliases'), {}
+  for index, kind in ipairs({'issue', 'blockers', 'dependents', 'children', 'open-children', 'turns'}) do
     names[index] = 'lh:' .. kind .. ':' .. key
   end
   for alias in string.gmatch((issue.id or '') .. ' ' .. (issue.aliases or ''), '%S+') do
     names[#names + 1] = 'lh:alias:' .. alias
   end
-  for _, name in ipairs(names) do
-    if wanted then call('PERSIST', name) else call('EXPIRE', name, MONTH) end
+  return names
+end
+
+local function is_live(issue)
+  return not is_resolved(issue.state) and (issue.owned or issue.agent)
+end
+
+local function retire(key)
+  for _, name in ipairs(names_of(key)) do call('EXPIRE', name, MONTH) end
+  if call('ZADD', 'lh:retired', now, key) == 1 and call('ZCARD', 'lh:retired') > RETIRED then
+    local oldest = call('ZPOPMIN', 'lh:retired')[1]
+    for _, blocker in ipairs(call('SMEMBERS', 'lh:blockers:' .. oldest)) do call('SREM', 'lh:dependents:' .. blocker, oldest) end
+    call('DEL', unpack(names_of(oldest)))
+  end
+end
+
+-- Keep an issue for good while it is ours and open, or anything open refers to it. Otherwise keep
+-- it for a month, if it stays among the latest.
+local function retain(key)
+  local issue = fields('lh:issue:' .. key, 'state', 'owned', 'agent', 'parent')
+  local wanted = is_live(issue)
+  if not wanted then
+    for _, dependent in ipairs(call('SMEMBERS', 'lh:dependents:' .. key)) do
+      local other = fields('lh:issue:' .. dependent, 'state', 'owned', 'agent')
+      wanted = wanted or is_live(other)
+    end
+    wanted = wanted or (issue.parent and get(issue.parent, 'state') == 'open')
+      or call('EXISTS', 'lh:open-children:' .. key) == 1
+  end
+  if not wanted then
+    retire(key)
+  elseif call('ZREM', 'lh:retired', key) == 1 then
+    for _, name in ipairs(names_of(key)) do call('PERSIST', name) end
   end
 end
 

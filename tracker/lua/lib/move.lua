@@ -66,6 +66,7 @@ local function move(from, to)
   for _, alias in ipairs(aliases) do call('SET', 'lh:alias:' .. alias, to) end
   set(to, 'aliases', table.concat(aliases, ' '))
   move_edges(from, to)
+  if call('ZREM', 'lh:retired', from) == 1 then retire(to) end
   move_lanes(from, to)
   if old.parked then withdraw(from, old.parked) end
   if old.parked and old.parked ~= 'stopped' and get(to, 'parked') then escalate(to, old.parked, old.parked_detail) end
