@@ -59,6 +59,8 @@ class ExternalNotification(Struct, kw_only=True, omit_defaults=True):
     """Whether the act took the issue from its parent."""
     moved_from: Issue | None = None
     """The key and id that the issue had before this move or transfer."""
+    moved_away: bool = False
+    """Whether the issue was moved to a key that only a read can tell."""
     commit: str | None = None
     """The commit on which a check failed."""
     summary: str | None = None

@@ -16,6 +16,7 @@ from crew.services import Services
 from integrations.errors import Refused, Unavailable
 from integrations.model import Standing, Status, split_key
 from tracker.events import Escalation
+from tracker.facts import Trouble
 from tracker.intake import ANY_REVISION, Change, Commit
 from tracker.schedule import Due
 from workers.prompting import as_json
@@ -68,7 +69,9 @@ class Errands:
             if deferred.account.member or project not in self.services.crew.org:
                 return Standing(member=bool(deferred.account.member))
             # Neither a member nor an outsider until the tool says which.
-            raise Unavailable(f"Can't look up members of {project}: {refusal}") from refusal
+            detail = f"Deliveries wait, since its members can't be looked up: {refusal}"
+            await self.services.store.facts.report(project, Trouble(split_key(project)[0], detail))
+            raise Unavailable(detail) from refusal
 
     async def _with_fresh_issue(self, heard: Heard, key: str | None) -> Heard:
         notification, read_at = heard.notification, time.time()

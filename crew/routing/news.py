@@ -52,9 +52,8 @@ def observe(crew: Crew, project: str, heard: Heard, known: Known, actor: Actor, 
 
     if sighting.unsettled and not notification.comment:
         raise NeedsLookup("Ties with an event that says otherwise, and waits for a read of the issue.")
-    news.reread = sighting.unsettled or (
-        sighting.can_ask and notification.link is not None and not heard.is_read
-    )
+    is_partial = notification.link is not None or notification.moved_away
+    news.reread = sighting.unsettled or (sighting.can_ask and is_partial and not heard.is_read)
     is_stated_end = notification.event in (Event.RESOLVED, Event.DELETED)
     news.resolved = was_open and not seen.is_open and (had_state or is_stated_end)
     if seen.agent != news.former_agent:

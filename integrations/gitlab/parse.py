@@ -78,7 +78,7 @@ def _item(site: Site, body: bytes, *, sigil: str, confidential: bool = False) ->
         triaged = event in (Event.RESOLVED, Event.REOPENED) or (event == Event.UPDATED and bool(changed))
         said.actor = view.account(hook.user, proven=by_another and triaged)
     if item.left_behind:
-        said.event = Event.UPDATED
+        said.event, said.moved_away = Event.UPDATED, True
     elif event == Event.CREATED:
         said.reviewers = tuple(map(view.account, hook.reviewers or ()))
     elif event == Event.UPDATED:

@@ -368,3 +368,47 @@ async def test_without_a_token_an_act_that_takes_rights_proves_membership(rig, t
             for headers, body in server.sent
         ]
     assert (outcomes.count("routed"), await crew.tracker.get_issues("api")) == (2, [])
+
+
+@every_tool
+async def test_a_link_that_no_webhook_has_told_of_yet_is_found_by_the_turns_own_read(connect, model, tool):
+    crew = connect(tool, public=False)
+    server = crew.server
+    blocker, ticket = (
+        server.open("First", assignees=["colleague"]),
+        server.open("Second", labels=["agent:api"]),
+    )
+    heard = list(server.sent)
+    server.link(ticket, blocker)
+    server.sent[:] = heard
+    await hear(crew)
+    assert (model.prompts, (await crew.tracker.get_issue(server.key(ticket))).held) == ([], True)
+    server.close(blocker)
+    await hear(crew)
+    assert trace(model) == [("api", "plan")]
+
+
+@every_tool
+async def test_a_blocker_that_moves_to_another_project_blocks_until_it_ends_there(connect, model, tool):
+    crew = connect(tool, public=False)
+    server = crew.server
+    blocker = server.open("First", assignees=["colleague"])
+    old_key = server.key(blocker)
+    ticket = server.open("Second", f"Blocked by: {old_key}", labels=["agent:api"])
+    await hear(crew)
+    move = server.transfer if tool == "github" else server.move
+    moved = move(blocker, "OPS" if server.kind == "jira" else "acme/other") or blocker
+    await hear(crew)
+
+    async def is_known_by_its_new_key():
+        return (
+            (await crew.tracker.get_issue(server.key(ticket))).open_blockers
+            == [server.key(moved)]
+            != [old_key]
+        )
+
+    await eventually(is_known_by_its_new_key)
+    assert model.prompts == []
+    server.close(moved)
+    await hear(crew)
+    assert trace(model) == [("api", "plan")]
