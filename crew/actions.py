@@ -140,7 +140,7 @@ class Actions:
     async def transition(self, by: Principal, id: str, issue: str, status: Status) -> None:
         key = (await self.lookups.issue((await self.permissions.to_write(by, issue)).key)).key
         tracked = await self.tracker.get_issue(key)
-        unfinished = tracked.open_blockers + tracked.open_children
+        unfinished = tracked.waits_for
         if by.kind == "agent" and status == Status.CLOSED and unfinished and not tracked.resolved:
             raise Forbidden(f"{key} can't be closed while these are open: {', '.join(unfinished)}.")
         act = by.act(key, status.value if status.resolved else OPEN)

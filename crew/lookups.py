@@ -26,6 +26,11 @@ READS = 3
 STANDING_SECONDS = 600
 WATCHERS_SECONDS = 15
 VISIBILITY_SECONDS = 60
+UNREADABLE_SECONDS = 1800
+
+
+def unreadable_fact(key: str) -> str:
+    return f"unreadable {key}"
 
 
 class Lookups:
@@ -71,6 +76,7 @@ class Lookups:
                 await self._notifications.notify(
                     ExternalNotification(event=Event.DELETED, issue=Issue(key=key))
                 )
+            await self._facts.put(unreadable_fact(key), "yes", UNREADABLE_SECONDS)
             raise
 
     async def comments(self, key: str) -> list[Comment]:

@@ -1,6 +1,7 @@
 """Why an issue is running or not, in plain words."""
 
 from crew.crew import Crew
+from crew.lookups import unreadable_fact
 from integrations.model import split_key
 from tracker.execution import TrackedIssue
 from tracker.leases import Afk, Presence
@@ -34,7 +35,7 @@ async def why(crew: Crew, store: Store, issue: TrackedIssue) -> str:
     if issue.parked:
         return f"It is parked ({issue.parked}). {issue.parked_detail}"
     if issue.open_blockers and not issue.resolved:
-        return _blocked(issue)
+        return _blocked(issue) + await _unreadable(store, issue)
     if issue.waiting:
         return " ".join([await _waiting(crew, store, issue.key, agent) for agent in issue.waiting])
     if issue.resolved:
@@ -44,7 +45,10 @@ async def why(crew: Crew, store: Store, issue: TrackedIssue) -> str:
             f"It was assigned to {issue.agent} before Leadhand saw it. Comment `leadhand retry` to start it."
         )
     if issue.agent and issue.open_children:
-        return f"{issue.agent} waits for its open children: {', '.join(issue.open_children)}."
+        return (
+            f"{issue.agent} waits for its open children: {', '.join(issue.open_children)}."
+            + await _unreadable(store, issue)
+        )
     if issue.agent:
         return f"{issue.agent} has dealt with all that it heard of. A comment wakes it again."
     if crew.keys.project_of(issue.key) not in crew.org:
@@ -53,14 +57,21 @@ async def why(crew: Crew, store: Store, issue: TrackedIssue) -> str:
 
 
 def _blocked(issue: TrackedIssue) -> str:
-    sentences = [f"It is blocked by {', '.join(issue.open_blockers)}."]
-    if unknown := issue.unknown_blockers:
-        sentences.append(
-            f"Nothing could be read of {', '.join(unknown)}: check the key and the token's access."
-        )
-    if issue.agent:
-        sentences.append(f"{issue.agent} starts when all blockers are resolved.")
-    return " ".join(sentences)
+    starts = f" {issue.agent} starts when all blockers are resolved." if issue.agent else ""
+    return f"It is blocked by {', '.join(issue.open_blockers)}.{starts}"
+
+
+async def _unreadable(store: Store, issue: TrackedIssue) -> str:
+    gone = [
+        key
+        for key in issue.waits_for[:100]
+        if key in issue.unknown_blockers or await store.facts.get(unreadable_fact(key))
+    ]
+    return (
+        f" Leadhand can't read {', '.join(gone)}. Check the token's access or, if it is gone, remove the link."
+        if gone
+        else ""
+    )
 
 
 async def _waiting(crew: Crew, store: Store, key: str, agent: str) -> str:

@@ -98,10 +98,10 @@ class Writer:
         try:
             await apply(line)
         except Refused:
-            if kind:
-                await self._writes.withdraw(kind, act.issue)
+            await self._writes.withdraw(kind, act.issue)
             raise
         await self._writes.conclude(write_id, "done")
+        await self._writes.withdraw(kind, act.issue)  # It is still there if the write changed nothing.
 
     async def _make(
         self,

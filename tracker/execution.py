@@ -40,6 +40,10 @@ class TrackedIssue(Record):
         return self.state not in (None, "open")
 
     @property
+    def waits_for(self) -> list[str]:
+        return self.open_blockers + self.open_children
+
+    @property
     def may_start(self) -> bool:
         return not (self.open_blockers or self.parked)
 

@@ -71,6 +71,7 @@ class Writes:
         """Record how the write came out, and return the result that stands: the first."""
         return await _conclude(self._redis, given(id=write_id, result=result))
 
-    async def withdraw(self, kind: IntentKind, issue: str) -> None:
+    async def withdraw(self, kind: IntentKind | None, issue: str) -> None:
         """Stop expecting an echo, so that a human who does the same later is not taken for us."""
-        await self._redis.delete(f"lh:intent:{kind}:{issue}")
+        if kind:
+            await self._redis.delete(f"lh:intent:{kind}:{issue}")

@@ -1,5 +1,6 @@
 """How a turn starts: read the issue afresh, ask the gate again, and keep only the entries that still hold."""
 
+import asyncio
 import time
 from contextlib import suppress
 
@@ -11,7 +12,7 @@ from crew.principal import Exposure, Forbidden, Principal
 from crew.services import Services
 from crew.views import LONGEST_TEXT, UNTRUSTED, CommentView, IssueView, Thread, Withheld, shorten
 from crew.why import loop_breach
-from integrations.errors import Refused
+from integrations.errors import Refused, ToolError
 from integrations.model import Issue, split_key
 from tracker.execution import TrackedIssue
 from tracker.inbox import Entry
@@ -51,10 +52,21 @@ class Brief(Struct, kw_only=True):
         )
 
 
-async def read_afresh(services: Services, key: str) -> Thread | None:
-    """`None` if the integration only receives. The read may stop this very turn, or move its issue."""
+async def read_afresh(services: Services, key: str, entries: list[Entry]) -> Thread | None:
+    """`None` if the integration only receives. The reads may shut the gate, or stop this very turn."""
     tool = services.crew.integrations.get(split_key(key)[0])
-    return await services.views.fetch(key) if not tool or tool.settings.can_call else None
+    thread = await services.views.fetch(key) if not tool or tool.settings.can_call else None
+    if any(entry.starts for entry in entries):
+        tracked = await services.store.tracker.get_issue(key)
+        resolved = set(tracked.blockers).difference(tracked.open_blockers)
+        await asyncio.gather(*(_confirm(services, blocker) for blocker in resolved))
+    return thread
+
+
+async def _confirm(services: Services, blocker: str) -> None:
+    """It may have been reopened unheard. If its tool can't say, what we last heard stands."""
+    with suppress(ToolError):
+        await services.lookups.issue(blocker)
 
 
 def is_unowned(services: Services, issue: Issue) -> bool:

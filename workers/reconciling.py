@@ -1,4 +1,4 @@
-"""Reads that make up for what neither webhooks nor polls tell: `leadhand sync`, and held work's blockers."""
+"""Reads that make up for what neither webhooks nor polls tell: `leadhand sync`, and what agents wait for."""
 
 import asyncio
 from collections.abc import Coroutine
@@ -33,22 +33,19 @@ class Reconciler:
         ]
 
     async def _recheck(self, held: Due) -> Again | None:
-        """Read a blocked issue and its blockers now and then, for as long as its agent waits."""
+        """Read an issue and what it waits for now and then, for as long as its agent waits."""
         crew, store = self.services.crew, self.services.store
         if held.payload:
-            for key in (held.id, *(await store.tracker.get_issue(held.id)).open_blockers):
+            for key in (held.id, *(await store.tracker.get_issue(held.id)).waits_for):
                 await self._read(key)
         issue = await store.tracker.get_issue(held.id)
-        if not (issue.agent and issue.open_blockers):
+        if not (issue.agent and issue.waits_for):
             return None
-        is_polled = (
-            all(crew.keys.project_of(key) in crew.org for key in issue.open_blockers)
-            and not issue.unknown_blockers
+        is_polled = not issue.unknown_blockers and all(
+            crew.keys.project_of(key) in crew.org for key in issue.waits_for
         )
-        seconds = max(
-            POLLED_SECONDS if is_polled else UNPOLLED_SECONDS, SECONDS_FOR_EACH * await store.rechecks.size()
-        )
-        return Again(seconds, "read next time")
+        spread = SECONDS_FOR_EACH * len(issue.waits_for) * await store.rechecks.size()
+        return Again(max(POLLED_SECONDS if is_polled else UNPOLLED_SECONDS, spread), "read next time")
 
     async def _sync(self, step: Due) -> Again | None:
         """A step is an integration, which adds its projects and tracked issues; a project; or an issue."""
@@ -57,8 +54,9 @@ class Reconciler:
             return await self._sync_project(key, step.payload)
         if kind == "issue":
             await self._read(key)
-            for blocker in (await store.tracker.get_issue(key)).blockers:
-                await self._read(blocker)
+            issue = await store.tracker.get_issue(key)
+            for other in issue.blockers + issue.open_children:
+                await self._read(other)
             return None
         async for projects in configured_projects(self.services, key):
             await store.syncs.add(f"project {key}:{project}" for project in projects)

@@ -83,7 +83,7 @@ class Turn:
                 "unhandled_exception", f"A worker died {MOST_DEATHS} times at the same point of the turn."
             )
         journal = Journal(leases, lease, opening)
-        thread = await read_afresh(services, lease.subject)
+        thread = await read_afresh(services, lease.subject, opening.entries)
         task = journal.recall("brief", Brief) or await brief(
             services, lease, await self._remaining(opening), thread
         )

@@ -21,7 +21,7 @@ _VARIABLE = re.compile(r"\$(\$?)\{([^}]*)\}")
 _SYNTAX_HINTS = {
     "'\\t'": "Indent with spaces, not tabs.",
     "'{'": 'Inside `{...}` or `[...]`, put a variable in quotes: "${NAME}".',
-    "mapping values": "Put the value in quotes if it holds `: `, or else look for bad indentation or a no-break space.",
+    "mapping values": "Quote a value that holds `: `, or look for bad indentation or a no-break space.",
 }
 
 

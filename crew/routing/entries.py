@@ -81,7 +81,9 @@ def wakes_for(scene: Scene, key: str, hearers: Audience) -> list[Wake]:
 def _start(scene: Scene, key: str, agent: str, wake: Wake | None) -> dict[str, Wake]:
     """The entry that sets the issue's agent to work, merged with any other that it gets."""
     cause = scene.news.cause if scene.news.start else scene.actor
-    if (cause.act and cause.act.quiet) or (scene.news.start == Event.REOPENED and cause.agent == agent):
+    if (cause.act and cause.act.quiet and cause.act.value == agent) or (
+        scene.news.start == Event.REOPENED and cause.agent == agent
+    ):
         return {}
     if not wake:
         entry = entry_for(scene, key, cause, ASSIGNEE)
@@ -96,7 +98,8 @@ def _start(scene: Scene, key: str, agent: str, wake: Wake | None) -> dict[str, W
 def _mark(scene: Scene, key: str, agent: str, reason: str) -> str | None:
     """An edit can add a mention, so a text's mention of an agent has a mark of its own."""
     comment = scene.heard.notification.comment
-    return f"mention {key} {comment.id if comment else 'description'} {agent}" if reason == MENTION else None
+    text = f"{scene.seen.first_key or key} {comment.id if comment else 'description'}"
+    return f"mention {text} {agent}" if reason == MENTION else None
 
 
 def watchers_errand(scene: Scene, key: str, hearers: Audience) -> ToWatchers:

@@ -60,8 +60,8 @@ def observe(crew: Crew, project: str, heard: Heard, known: Known, actor: Actor, 
         seen.announced = None
     if seen.agent and actor.kind != "outsider":
         news.start = _start(heard, seen, news, reopened=not was_open, revealed=revealed)
-    if news.start:
-        seen.announced, seen.announced_at = seen.agent, sighting.at
+    if news.start or (heard.act and seen.agent in news.added):
+        seen.announced, seen.announced_at = seen.agent, max(seen.announced_at, sighting.at)
     _find_cause(news, notification, known, actor, seen, state_changed=was_open != seen.is_open)
     return news
 
@@ -72,6 +72,8 @@ def _start(heard: Heard, seen: Seen, news: News, *, reopened: bool, revealed: bo
     is_again = not heard.is_read and heard.acted_at > seen.announced_at + SAME_ACT_SECONDS
     if seen.announced == seen.agent and not is_again:
         return None
+    if seen.agent == news.former_agent and heard.acted_at <= seen.announced_at and not heard.is_read:
+        return None  # A repeat of an act that was told of before an outsider closed and reopened the issue.
     if reopened or heard.notification.event == Event.REOPENED:
         return Event.REOPENED
     is_revealed = seen.agent != news.former_agent and (revealed or news.admits)

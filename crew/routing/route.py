@@ -175,7 +175,7 @@ def _locate(heard: Heard, known: Known, seen: Seen) -> tuple[Heard, Change]:
     is_same = known.id in (None, _id_key(heard, issue))
     is_newer = bool(issue.updated_at and seen.state and issue.updated_at.timestamp() > seen.state.at)
     if key in change.aliases or (is_same and (is_newer or heard.is_read)):
-        change.issue, change.moved_from = issue.key, key
+        change.issue, change.moved_from, seen.first_key = issue.key, key, seen.first_key or key
     elif not is_same:
         # What a move left behind still draws comments, but its fields are no longer the issue's.
         stripped = msgspec.structs.replace(notification, issue=Issue(key=key))
@@ -185,6 +185,10 @@ def _locate(heard: Heard, known: Known, seen: Seen) -> tuple[Heard, Change]:
 
 def _wake(crew: Crew, scene: Scene, hearers: Audience, change: Change) -> None:
     key, notification = change.issue, scene.heard.notification
+    if twin := _twin(scene, key):
+        change.errand = _errand("twin", twin)
+        hearers.silence = "This is a second copy of one of Leadhand's writes, and is being removed."
+        return
     may_be_watched = scene.directory.has_agent_accounts and notification.issue.watcher_count != 0
     if (
         hearers.to_watchers
@@ -195,9 +199,7 @@ def _wake(crew: Crew, scene: Scene, hearers: Audience, change: Change) -> None:
     else:
         hearers.add(LEAD, hearers.fallback)
     change.wakes = wakes_for(scene, key, hearers)
-    if twin := _twin(scene, key):
-        change.errand = _errand("twin", twin)
-    change.fact = _fact(key, notification, scene)
+    change.fact = _fact(scene.seen.first_key or key, notification, scene)
     see_watchers(scene)
     if change.wakes:
         scene.seen.depth, scene.seen.chain = change.wakes[0].entry.depth, change.wakes[0].entry.chain
@@ -233,12 +235,16 @@ def _steer(scene: Scene, change: Change) -> None:
         Event.COMMENTED,
         Event.REVIEWED,
     )
+    # An earlier act's snapshot may have revealed the assignment already, with no word of who made it.
+    is_after_stop = scene.heard.acted_at > scene.seen.requests.get("command", 0)
+    is_reassigned = scene.actor.kind == "human" and scene.agent in scene.news.added and is_after_stop
     if scene.command == "stop":
         change.stop = f"{scene.actor.name} stopped it. Comment `leadhand retry` to go on."
     elif parked and (
         scene.command == "retry"
         or (is_reply and parked not in ONLY_RETRY_RESTARTS)
         or (scene.news.start and cause.kind == "human")
+        or (is_reassigned and parked == "stopped")
     ):
         change.restart = chain_of(scene, change.issue, scene.actor)[1]
 

@@ -49,6 +49,8 @@ class Seen(Struct, omit_defaults=True):
     """`admitted`: an outsider, whose text a member has let in."""
     invited: bool = False
     """Whether a member has let the text in, and it has yet to be seen."""
+    invited_at: float = 0
+    """The time of the act that last let it in, which a poll may repeat beside a newer text."""
     author_agent: str | None = None
     """The agent whose pull request this is, or `BOT`."""
     announced: str | None = None
@@ -59,6 +61,8 @@ class Seen(Struct, omit_defaults=True):
     """Agents that the tool may count as watchers only because they triaged or split."""
     requests: dict[str, float] = {}
     """When triage or an agent's review was last asked for, or a command given."""
+    first_key: str | None = None
+    """For an issue that has moved, the key in its marks."""
     depth: int = 0
     chain: str | None = None
 

@@ -28,7 +28,7 @@ def see_author(
     if seen.author == "member":
         seen.invited = False
     elif actor.kind in ("human", "listed bot") and _invites(heard, directory, seen, added):
-        seen.invited, seen.author = True, seen.author and "admitted"
+        seen.invited, seen.invited_at, seen.author = True, heard.acted_at, seen.author and "admitted"
     # A payload without the issue's text leaves that to be kept from the next snapshot.
     if seen.invited and author and actor.kind != "outsider":
         seen.invited, seen.author = False, "admitted"
@@ -38,6 +38,10 @@ def see_author(
 
 def _invites(heard: Heard, directory: Directory, seen: Seen, added: list[str]) -> bool:
     """Whether the act hands the issue to an agent. The echo of an announced assignment doesn't."""
+    if heard.acted_at <= seen.invited_at:
+        return False
+    if heard.reading.command == "retry":
+        return bool(seen.agents)
     reviewers = map(directory.holder, heard.notification.reviewers)
     asks_review = any(holder in directory.agents or holder == BOT for holder in reviewers)
     return asks_review or bool(heard.reading.mentioned) or any(holder != seen.announced for holder in added)

@@ -7,6 +7,7 @@ import pytest
 
 from crew.principal import Forbidden
 from crew.reports import stored_report
+from crew.why import why
 from integrations.errors import Refused
 from tests.rig import agent, team
 from tests.stand_ins.catalogue import STAND_INS, stand_in
@@ -270,6 +271,8 @@ async def test_a_blocker_in_a_project_of_nobodys_is_looked_up(connect, model, to
     ticket = server.open("Ours", f"Blocked by: {server.ref(blocker)}", labels=["agent:api"])
     await hear(crew)
     (note,) = await eventually(lambda: ticket.comments)
+    told = await why(crew.crew, crew.store, await crew.tracker.get_issue(server.key(ticket)))
+    assert ("can't read" in told) == (fate == "deleted" and tool != "github")
     is_known_to_be_gone = fate == "closed" or (fate, tool) == ("deleted", "github")
     assert ("Here you are" in note.body, "waiting for" in note.body) == (
         is_known_to_be_gone,

@@ -19,7 +19,11 @@ local function describe(key, change)
     call('SET', 'lh:alias:' .. change.record.id, key)
   end
   if change.parent then set_parent(key, change.parent ~= '' and current(change.parent) or nil) end
-  for _, kind in ipairs(change.fulfils or NONE) do call('DEL', 'lh:intent:' .. kind .. ':' .. key) end
+  -- The echo proves the write, so a turn that never got its reply won't redo it over a human's later act.
+  for _, kind in ipairs(change.fulfils or NONE) do
+    local intent = call('GETDEL', 'lh:intent:' .. kind .. ':' .. key)
+    if intent then call('HSETNX', cjson.decode(intent).write, 'result', 'done') end
+  end
 end
 
 local function reassign(key, change)

@@ -18,5 +18,8 @@ end
 local act = cjson.encode(request.act)
 call('HSET', name, 'act', act, 'at', now)
 call('EXPIRE', name, WEEK)
-if request.kind then call('SET', 'lh:intent:' .. request.kind .. ':' .. request.act.issue, act, 'EX', INTENT_SECONDS) end
+if request.kind then
+  request.act.write = name
+  call('SET', 'lh:intent:' .. request.kind .. ':' .. request.act.issue, cjson.encode(request.act), 'EX', INTENT_SECONDS)
+end
 return cjson.encode({attempted = earlier.act ~= nil})

@@ -29,7 +29,9 @@ local function written(marker)
   local act = cjson.decode(write.act)
   act.result = write.result and (act.issue and write.result or current(write.result))
   if not act.issue and now - write.at > TWIN_WINDOW then act.issue = act.result end
-  act.issue = act.issue and current(act.issue)
+  if act.issue and act.issue ~= current(act.issue) then
+    act.issue, act.result = current(act.issue), nil -- A move may have copied the comment under a new id.
+  end
   return act
 end
 

@@ -113,6 +113,7 @@ local function set_parent(key, parent)
     set(key, 'parent', parent)
     call('SADD', 'lh:children:' .. parent, key)
     if not is_resolved(get(key, 'state')) then call('SADD', 'lh:open-children:' .. parent, key) end
+    if get(parent, 'agent') then call('ZADD', 'lh:rechecks', 'NX', now, parent) end
   end
 end
 
