@@ -67,11 +67,9 @@ async def _unreadable(store: Store, issue: TrackedIssue) -> str:
         for key in issue.waits_for[:100]
         if key in issue.unknown_blockers or await store.facts.get(unreadable_fact(key))
     ]
-    return (
-        f" Leadhand can't read {', '.join(gone)}. Check the token's access or, if it is gone, remove the link."
-        if gone
-        else ""
-    )
+    if not gone:
+        return ""
+    return f" Leadhand can't read {', '.join(gone)}. Check the token's access, or remove the link."
 
 
 async def _waiting(crew: Crew, store: Store, key: str, agent: str) -> str:

@@ -170,5 +170,14 @@ def _find_cause(
     elif state_changed or news.start == Event.REOPENED:
         stated = notification.event in (Event.RESOLVED, Event.DELETED, Event.REOPENED)
         news.cause = actor if stated else NOBODY
-    elif news.added or notification.unassigned or notification.unlabelled:
+    elif _explains(notification, news, seen):
         news.cause = actor
+
+
+def _explains(notification: ExternalNotification, news: News, seen: Seen) -> bool:
+    """Whether the act accounts for who has the issue now. A poll brings acts with a later snapshot."""
+    if notification.event == Event.CREATED:
+        return not news.former_agent
+    if seen.agent in news.added:
+        return True
+    return not news.added and bool(notification.unassigned or notification.unlabelled)
