@@ -3,6 +3,7 @@
 For each reader it tries repeated scraps of markup, and times the slowest at one size and at eight times that.
 """
 
+import gc
 import json
 import random
 import time
@@ -22,8 +23,10 @@ def seconds(read, scrap, size, repeats=1):
     text = scrap * (size // len(scrap)) + "\n\n@api-bot [~api-bot] agent:api\nBlocked by: #1"
     times = []
     for _ in range(repeats):
+        unseen = f"{text} {time.perf_counter()}"  # No cache may know it.
+        gc.collect(0)
         started = time.process_time()
-        read(text)
+        read(unseen)
         times.append(time.process_time() - started)
     return min(times)
 
@@ -44,6 +47,7 @@ def readers(crew, name, server):
 
 
 def main():
+    gc.disable()  # Its full passes come at thresholds, and would blur the growth.
     chance = random.Random(1)
     scraps = [*SCRAPS, *("".join(chance.choices(SCRAPS, k=chance.randint(2, 4))) for _ in range(TRIES))]
     print(f"{'':24}{'µs a character':>16}{f'time x, for {GROWTH}x the text':>28}  scrap")

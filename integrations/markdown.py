@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
@@ -9,6 +10,7 @@ from markdown_it.token import Token
 from integrations.model import AGENT_PREFIX, Account, Draft
 
 _PARSER = MarkdownIt("commonmark")
+_BLOCKS = MarkdownIt("commonmark").disable("inline")
 _MARKUP = re.compile(r"[`<>\[&\\*]|~~~|(?<![^\W_])_|^ {0,3}\t|    ", re.MULTILINE)
 _ADDRESS = re.compile(r"(?:https?://|www\.)\S+", re.IGNORECASE)
 _SILENT_TAG = re.compile(r"<(/?)(?:a|code|pre|blockquote)\b", re.IGNORECASE)
@@ -21,6 +23,7 @@ _CODE_OR_MENTION = re.compile(
 DEFUSED = "@\N{ZERO WIDTH SPACE}"
 
 
+@lru_cache(maxsize=4)  # Routing reads one text for each kind of mention.
 def prose(text: str, *, links: bool = False) -> str:
     """See `Integration.prose`."""
     text = "\n".join(_spoken_blocks(text, links)) if _MARKUP.search(text) else text.replace("\r", "\n")
@@ -86,7 +89,7 @@ def outside_code(text: str, rewrite: Callable[[str], str]) -> str:
     text = re.sub(r"\r\n?", "\n", text)
     code = {
         number
-        for token in _PARSER.parse(text)
+        for token in _BLOCKS.parse(text)
         if token.type in ("fence", "code_block") and token.map
         for number in range(*token.map)
     }
