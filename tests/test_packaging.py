@@ -26,7 +26,7 @@ def test_the_demo_runs_from_a_wheel_and_from_a_git_url(tmp_path):
     run(sys.executable, "-m", "venv", "env", cwd=tmp_path)
     (wheel,) = tmp_path.glob("*.whl")
     programs = tmp_path / "env" / "bin"
-    for source in (f"{wheel}[embedded]", f"leadhand[embedded] @ git+{ROOT.as_uri()}"):
+    for source in (f"{wheel}[embedded]", f"git+{ROOT.as_uri()}"):
         run(programs / "pip", "install", "--constraint", ROOT / "constraints.txt", source, cwd=tmp_path)
         assert run(programs / "leadhand", "demo", cwd=tmp_path).count("[closed]") == 2
         run(programs / "pip", "uninstall", "--yes", "leadhand", cwd=tmp_path)
