@@ -2,11 +2,14 @@
 
 import sys
 
+from crew.routing import route
 from gateway.cli import main
 from tracker import scripts, writes
 
 
 def forget_attempts():
+    """Neither look for a write before repeating it, nor remove its twin afterwards."""
+    route._twin = lambda scene, key: None
     intend = writes.Writes.intend
 
     async def forgetful(self, *arguments, **options):

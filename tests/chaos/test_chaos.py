@@ -110,4 +110,4 @@ def test_nothing_is_lost_done_twice_or_started_early(tmp_path, store_type):
     ("sabotage", "fault"), [("forget_attempts", "repeated comments"), ("open_the_gate", "started early")]
 )
 def test_the_check_fails_without_the_protection(tmp_path, sabotage, fault):
-    assert run(tmp_path, 80, OneRedis, violent=False, sabotage=sabotage)[fault]
+    assert run(tmp_path, 120, OneRedis, violent=False, sabotage=sabotage)[fault]
