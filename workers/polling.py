@@ -6,7 +6,7 @@ from contextlib import suppress
 from operator import methodcaller
 
 from crew.services import Services
-from integrations.errors import Refused, ToolError
+from integrations.errors import Refused, ToolError, Unavailable
 from integrations.model import split_key
 from tracker.connection import StorageError
 from tracker.facts import Trouble
@@ -76,6 +76,9 @@ class Poller:
         except Refused as refusal:
             await services.store.facts.report(key, Trouble(self._name, f"Polling fails: {refusal}"))
             return Again(seconds)
+        except Unavailable as error:
+            # No backing off: a longer wait makes a larger page, whose many requests fail more often.
+            return Again(error.retry_after or min(seconds, RETRY_SECONDS))
         await asyncio.gather(*map(services.notifications.notify, page.notifications))
         await services.store.facts.report(key, None)
         return Again(0 if page.more else seconds, page.cursor)

@@ -2,6 +2,7 @@
 
 import asyncio
 from dataclasses import dataclass
+from functools import partial
 from graphlib import CycleError, TopologicalSorter
 
 from pydantic import Field
@@ -9,7 +10,6 @@ from pydantic import Field
 from crew.actions import Handover, NewIssue
 from crew.principal import Principal, write_id
 from crew.services import Services
-from integrations.model import IssueType
 from tracker.inbox import Entry
 from tracker.intake import ANY_REVISION, Change, Commit, Wake
 from workers.briefing import is_unowned
@@ -150,18 +150,20 @@ class Triage:
     async def _split(self, id: str, split: Split) -> list[str]:
         """No part starts before all exist and the lead has the parent, or the first could end it early."""
         actions, project = self.services.actions, self.services.crew.keys.project_of(self.key)
-        await actions.assign(self.by, write_id(id, "parent"), self.key, self.by.name, Handover(quiet=True))
+        by, step = self.by, self.mind.journal.step
+        await actions.assign(by, write_id(id, "parent"), self.key, by.name, Handover(quiet=True))
         inherited = (await self.services.store.tracker.get_issue(self.key)).open_blockers
         keys: dict[int, str] = {}
+        # Each part is a step of its own, so that a retry goes on from there instead of from the top.
         for index in _in_order(split):
             part = split.parts[index]
             blockers = [keys[earlier] for earlier in part.after] or inherited
-            new = NewIssue(
-                project, part.title, part.body, IssueType.TASK, parent=self.key, blocked_by=blockers
-            )
-            keys[index] = await actions.create_issue(self.by, write_id(id, index), new, assign_later=True)
+            new = NewIssue(project, part.title, part.body, parent=self.key, blocked_by=blockers)
+            create = partial(actions.create_issue, by, write_id(id, index), new, assign_later=True)
+            keys[index] = await step(f"{id}/part{index}", str, create)
         for index, key in keys.items():
-            await actions.assign(self.by, write_id(id, index, "agent"), key, split.parts[index].agent)
+            assign = partial(actions.assign, by, write_id(id, index, "agent"), key, split.parts[index].agent)
+            await step(f"{id}/agent{index}", type(None), assign)
         return list(keys.values())
 
 

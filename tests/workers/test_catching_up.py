@@ -7,6 +7,7 @@ import pytest
 
 from tests.rig import team
 from tests.stand_ins.catalogue import STAND_INS, stand_in
+from tests.stand_ins.server import Fault, Reply
 from tests.waiting import eventually
 
 
@@ -123,3 +124,12 @@ async def test_two_hundred_projects_are_polled_within_the_rate_limit(start, serv
     cursor = blocking_redis.hget(f"lh:payloads:polls:{server.kind}", project).decode()
     await crew.services.lines.to(server.kind).call(lambda client: client.poll(project, cursor))
     assert 0 < 200 * len(server.exchanges) / cycle <= {"gitlab": 2000 / 60 / 2}.get(server.kind, 5000 / 3600)
+
+
+async def test_a_poll_that_keeps_failing_is_tried_again_at_its_own_pace(start, server):
+    crew = start()
+    await eventually(lambda: is_quiet(crew, server))
+    failures = [Fault(Reply(502))] * 6
+    server.fault = lambda request: failures.pop() if failures else None
+    server.open("New", labels=["agent:api"])
+    assert await eventually(lambda: crew.entries("api"))
